@@ -1,0 +1,29 @@
+"""Where the checkout keeps the module, the command and the test data."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MXH_BUILD") or CHECKOUT / "build").resolve()
+MODULE = BUILD / ".libs" / "mod_mxheadless.so"
+COMMAND = BUILD / "mxheadless"
+STAND_IN = CHECKOUT / "t" / "site"
+
+
+def run_command(*arguments, env=None, timeout=60, **options):
+    """Run mxheadless to its end and return the CompletedProcess, whatever its status."""
+    # A developer's own MXHEADLESS_DB must never point a test at a live site.
+    inherited = {name: value for name, value in os.environ.items() if name != "MXHEADLESS_DB"}
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], env={**inherited, **(env or {})}, timeout=timeout,
+        stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **options)
+
+
+def read_vectors(name):
+    """The rows of a .jsonl file in t/data, or the value of a .json file."""
+    content = (CHECKOUT / "t" / "data" / name).read_bytes()
+    if name.endswith(".jsonl"):
+        return [json.loads(line) for line in content.splitlines()]
+    return json.loads(content)
