@@ -1,0 +1,46 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# httpd's headers are on the module's include path alone, so the core cannot reach them.
+AM_CPPFLAGS = -I$(srcdir)/src $(APR_CPPFLAGS) $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-strict-aliasing -fno-plt -Wall -Wextra
+
+noinst_LTLIBRARIES = libmxh.la
+libmxh_la_LIBADD = $(DEPS_LIBS)
+libmxh_la_SOURCES = \
+	src/base/address.c src/base/address.h \
+	src/base/calls.c src/base/calls.h \
+	src/base/clock.h \
+	src/base/digest.c src/base/digest.h \
+	src/base/log.c src/base/log.h \
+	src/base/table.c src/base/table.h \
+	src/base/text.c src/base/text.h \
+	src/base/util.c src/base/util.h \
+	src/site/credential.c src/site/credential.h \
+	src/site/database.c src/site/database.h \
+	src/site/db.c src/site/db.h \
+	src/site/layers.c src/site/layers.h \
+	src/site/lookup.c src/site/lookup.h \
+	src/site/modx.c src/site/modx.h \
+	src/site/settings.c src/site/settings.h \
+	src/site/values.c \
+	src/site/verdicts.c src/site/verdicts.h \
+	src/webhook/delivery.c src/webhook/delivery.h \
+	src/webhook/edits.c src/webhook/edits.h \
+	src/webhook/emitter.c src/webhook/emitter.h \
+	src/webhook/event.c src/webhook/event.h \
+	src/webhook/manager.c src/webhook/manager.h \
+	src/webhook/outbox.c src/webhook/outbox.h \
+	src/webhook/policy.c src/webhook/policy.h \
+	src/webhook/position.c src/webhook/position.h \
+	src/webhook/queue.c src/webhook/queue.h \
+	src/webhook/round.c src/webhook/round.h \
+	src/webhook/scheduler.c \
+	src/webhook/sender.c src/webhook/sender.h \
+	src/webhook/signature.c src/webhook/signature.h \
+	src/webhook/sites.h \
+	src/webhook/slots.c \
+	src/webhook/source.c src/webhook/source.h \
+	src/webhook/transport.c src/webhook/transport.h
+
+include src/cli/cli.am
+include t/unit/unit.am

@@ -1,0 +1,32 @@
+AC_INIT([mod_mxheadless], [0.1.0], [], [mod_mxheadless])
+AC_CONFIG_SRCDIR([mod_mxheadless.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+
+AC_ARG_WITH([apxs], [AS_HELP_STRING([--with-apxs=PATH], [the apxs of the httpd to build for])],
+            [APXS=$withval])
+AC_PATH_PROGS([APXS], [apxs apxs2], [], [$PATH:/usr/sbin])
+AS_IF([! test -x "$APXS"], [AC_MSG_ERROR([apxs is missing: install apache2-dev, or give --with-apxs])])
+
+apr_config=`$APXS -q APR_CONFIG`
+apu_config=`$APXS -q APU_CONFIG`
+AC_SUBST([APR_CPPFLAGS], ["`$apr_config --cppflags` -isystem `$apr_config --includedir` -isystem `$apu_config --includedir`"])
+AC_SUBST([APR_LIBS], ["`$apu_config --link-ld` `$apr_config --link-ld`"])
+AC_SUBST([HTTPD_CPPFLAGS], ["-isystem `$APXS -q INCLUDEDIR`"])
+AC_SUBST([moduledir], [`$APXS -q LIBEXECDIR`])
+
+PKG_CHECK_MODULES([DEPS], [libcurl >= 7.68 libcrypto jansson])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([pthread_mutex_consistent], [pthread], [],
+               [AC_MSG_ERROR([robust mutexes are required])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,251 @@
+#include "base/calls.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <apr_ring.h>
+#include <openssl/crypto.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#define MAX_THREADS 64
+#define MAX_UNATTENDED_PER_LANE 64
+#define IDLE_LIFETIME MXH_SEC(30)
+
+typedef enum {
+    QUEUED,
+    RUNNING,
+    OVERDUE,
+    ENDED
+} job_state_t;
+
+typedef struct job_t {
+    APR_RING_ENTRY(job_t) link;
+    mxh_call_fn *run;
+    apr_uint64_t lane;
+    apr_size_t size;
+    job_state_t state;
+    pthread_cond_t *ended; /* the waiting caller's, who then owns the job; else NULL */
+    max_align_t data[];
+} job_t;
+
+APR_RING_HEAD(job_ring_t, job_t);
+
+struct mxh_calls_t {
+    pthread_mutex_t mutex;
+    pthread_cond_t work;
+    struct job_ring_t queued, running;
+    int width, lane_width;
+    int threads, overdue;
+    int unfinished; /* queued or running, and not overdue */
+};
+
+static atomic_bool closing;
+static atomic_int calls_running;
+
+static void init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static struct timespec deadline_after(apr_interval_time_t wait)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    apr_int64_t microseconds = deadline.tv_nsec / 1000 + wait;
+    deadline.tv_sec += (time_t)(microseconds / APR_USEC_PER_SEC);
+    deadline.tv_nsec = (long)(microseconds % APR_USEC_PER_SEC) * 1000;
+    return deadline;
+}
+
+mxh_calls_t *mxh_calls_create(int width, int lane_width)
+{
+    mxh_calls_t *calls = mxh_alloc(sizeof(*calls));
+
+    pthread_mutex_init(&calls->mutex, NULL);
+    init_condition(&calls->work);
+    APR_RING_INIT(&calls->queued, job_t, link);
+    APR_RING_INIT(&calls->running, job_t, link);
+    calls->width = width;
+    calls->lane_width = lane_width;
+    return calls;
+}
+
+static int count_lane(struct job_ring_t *ring, apr_uint64_t lane)
+{
+    int count = 0;
+
+    for (job_t *job = APR_RING_FIRST(ring); job != APR_RING_SENTINEL(ring, job_t, link);
+         job = APR_RING_NEXT(job, link)) {
+        count += job->lane == lane && job->state != OVERDUE;
+    }
+    return count;
+}
+
+static job_t *next_job(mxh_calls_t *calls)
+{
+    for (job_t *job = APR_RING_FIRST(&calls->queued);
+         job != APR_RING_SENTINEL(&calls->queued, job_t, link); job = APR_RING_NEXT(job, link)) {
+        if (count_lane(&calls->running, job->lane) < calls->lane_width) {
+            return job;
+        }
+    }
+    return NULL;
+}
+
+/* The data may hold a password or a key's secret. */
+static void free_job(job_t *job)
+{
+    OPENSSL_cleanse(job->data, job->size);
+    free(job);
+}
+
+/* Called and left with the mutex held. */
+static void run_job(mxh_calls_t *calls, job_t *job, mxh_helper_t *helper)
+{
+    APR_RING_REMOVE(job, link);
+    APR_RING_INSERT_TAIL(&calls->running, job, job_t, link);
+    job->state = RUNNING;
+    pthread_mutex_unlock(&calls->mutex);
+
+    calls_running++;
+    if (!closing) {
+        job->run(job->data, helper);
+    }
+    calls_running--;
+
+    pthread_mutex_lock(&calls->mutex);
+    APR_RING_REMOVE(job, link);
+    if (job->state == OVERDUE) {
+        calls->overdue--;
+    }
+    else {
+        calls->unfinished--;
+    }
+    job->state = ENDED;
+    if (job->ended) {
+        pthread_cond_signal(job->ended);
+    }
+    else {
+        free_job(job);
+    }
+}
+
+static void *serve(void *data)
+{
+    mxh_calls_t *calls = data;
+    mxh_helper_t helper = {.pool = mxh_pool_create("mxh_helper")};
+    bool idled = false;
+
+    pthread_mutex_lock(&calls->mutex);
+    while (calls->threads - calls->overdue <= calls->width) {
+        job_t *job = next_job(calls);
+
+        if (job) {
+            run_job(calls, job, &helper);
+            idled = false;
+        }
+        else if (idled) {
+            break;
+        }
+        else {
+            struct timespec deadline = deadline_after(IDLE_LIFETIME);
+
+            idled = pthread_cond_timedwait(&calls->work, &calls->mutex, &deadline) == ETIMEDOUT;
+        }
+    }
+    calls->threads--;
+    pthread_cond_signal(&calls->work);
+    pthread_mutex_unlock(&calls->mutex);
+    apr_pool_destroy(helper.pool);
+    return NULL;
+}
+
+static job_t *enqueue(mxh_calls_t *calls, const mxh_call_t *call)
+{
+    int usable = calls->threads - calls->overdue;
+
+    if (usable <= calls->unfinished && usable < calls->width && calls->threads < MAX_THREADS
+        && mxh_thread_start(serve, calls)) {
+        calls->threads++;
+    }
+    if (calls->threads == calls->overdue) {
+        return NULL;
+    }
+    job_t *job = mxh_alloc(sizeof(*job) + call->size);
+    job->run = call->run;
+    job->lane = call->lane;
+    job->size = call->size;
+    memcpy(job->data, call->data, call->size);
+    APR_RING_INSERT_TAIL(&calls->queued, job, job_t, link);
+    calls->unfinished++;
+    pthread_cond_signal(&calls->work);
+    return job;
+}
+
+bool mxh_calls_start(mxh_calls_t *calls, const mxh_call_t *call)
+{
+    pthread_mutex_lock(&calls->mutex);
+    bool started = count_lane(&calls->queued, call->lane) < MAX_UNATTENDED_PER_LANE
+                   && enqueue(calls, call) != NULL;
+    pthread_mutex_unlock(&calls->mutex);
+    return started;
+}
+
+/* Called with the mutex held. */
+static bool await_job(mxh_calls_t *calls, job_t *job, void *result, apr_interval_time_t patience)
+{
+    struct timespec deadline = deadline_after(patience);
+    pthread_cond_t ended;
+
+    init_condition(&ended);
+    job->ended = &ended;
+    while (job->state != ENDED && pthread_cond_timedwait(&ended, &calls->mutex, &deadline) == 0) {
+    }
+    job->ended = NULL;
+    pthread_cond_destroy(&ended);
+
+    if (job->state == ENDED) {
+        memcpy(result, job->data, job->size);
+        free_job(job);
+        return true;
+    }
+    calls->unfinished--;
+    if (job->state == QUEUED) {
+        APR_RING_REMOVE(job, link);
+        free_job(job);
+    }
+    else {
+        job->state = OVERDUE;
+        calls->overdue++;
+    }
+    return false;
+}
+
+bool mxh_calls_run(mxh_calls_t *calls, const mxh_call_t *call, apr_interval_time_t patience)
+{
+    pthread_mutex_lock(&calls->mutex);
+    job_t *job = enqueue(calls, call);
+    bool ended = job && await_job(calls, job, call->data, patience);
+    pthread_mutex_unlock(&calls->mutex);
+    return ended;
+}
+
+void mxh_calls_close(apr_interval_time_t patience)
+{
+    apr_time_t deadline = mxh_clock_steady() + patience;
+
+    closing = true;
+    while (calls_running && mxh_clock_steady() < deadline) {
+        apr_sleep(MXH_MSEC(1));
+    }
+}
