@@ -1,0 +1,23 @@
+/* The PHP package's system settings, as a site's owner left them in MODX. */
+#ifndef MXH_MODX_H
+#define MXH_MODX_H
+
+#include "site/db.h"
+
+typedef struct {
+    mxh_settings_t settings;
+    /* For a value that cannot be used: what the setting accepts. Else NULL. */
+    const char *accepts[MXH_SETTING_COUNT];
+} mxh_modx_t;
+
+/* The setting for a MODX key, dotted or not. MXH_SETTING_COUNT if the module has none. */
+mxh_setting_id_t mxh_modx_find(const char *key);
+
+/* As mxh_settings_parse, but reads empty and out-of-range values as PHP does. */
+const char *mxh_modx_parse(mxh_settings_t *settings, mxh_setting_id_t id, const char *text,
+                           apr_pool_t *pool);
+
+/* CORS origins are left out unless CORS is enabled. */
+bool mxh_modx_read(mxh_db_t *db, mxh_modx_t *modx, apr_pool_t *pool);
+
+#endif
