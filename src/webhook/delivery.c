@@ -1,0 +1,113 @@
+#include "webhook/delivery.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include <apr_strings.h>
+
+#define FIRST_BACKOFF_SECONDS 30
+#define MAX_BACKOFF_SECONDS 3600
+
+static atomic_size_t bytes_held;
+
+static mxh_span_t append(char **end, mxh_span_t text)
+{
+    mxh_span_t copy = {*end, text.size};
+
+    if (text.size) {
+        memcpy(*end, text.data, text.size);
+    }
+    *end += text.size + 1;
+    return copy;
+}
+
+mxh_delivery_t *mxh_delivery_create(mxh_span_t event, mxh_span_t url, mxh_span_t secret,
+                                    mxh_span_t payload)
+{
+    apr_size_t bytes =
+        sizeof(mxh_delivery_t) + event.size + url.size + secret.size + payload.size + 4;
+    mxh_delivery_t *delivery = mxh_alloc(bytes);
+    char *end = (char *)(delivery + 1);
+
+    delivery->event = append(&end, event);
+    delivery->url = append(&end, mxh_span_trim(url));
+    delivery->secret = append(&end, secret);
+    delivery->payload = append(&end, payload);
+    delivery->bytes = bytes;
+    bytes_held += bytes;
+    return delivery;
+}
+
+void mxh_delivery_destroy(mxh_delivery_t *delivery)
+{
+    bytes_held -= delivery->bytes;
+    free(delivery);
+}
+
+apr_size_t mxh_delivery_bytes_held(void)
+{
+    return bytes_held;
+}
+
+void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)
+{
+    char raw[2 * MXH_ERROR_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    apr_vsnprintf(raw, sizeof(raw), format, arguments);
+    va_end(arguments);
+    mxh_text_clean(delivery->error, sizeof(delivery->error), mxh_span(raw));
+    delivery->outcome = outcome;
+    delivery->ended_at = apr_time_now();
+}
+
+bool mxh_delivery_is_given_up(const mxh_delivery_t *delivery, apr_int64_t max_attempts)
+{
+    return delivery->outcome == MXH_UNUSABLE
+           || (delivery->outcome == MXH_FAILED && delivery->attempts >= max_attempts - 1);
+}
+
+apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts)
+{
+    apr_int64_t pause = FIRST_BACKOFF_SECONDS;
+
+    while (--attempts > 0 && pause < MAX_BACKOFF_SECONDS) {
+        pause *= 2;
+    }
+    return MXH_MIN(pause, MAX_BACKOFF_SECONDS);
+}
+
+void mxh_deliveries_push(mxh_deliveries_t *list, mxh_delivery_t *delivery)
+{
+    delivery->next = NULL;
+    mxh_deliveries_move(list, &(mxh_deliveries_t){delivery, delivery, 1});
+}
+
+mxh_delivery_t *mxh_deliveries_pop(mxh_deliveries_t *list)
+{
+    mxh_delivery_t *first = list->first;
+
+    if (first) {
+        list->first = first->next;
+        list->count--;
+    }
+    return first;
+}
+
+void mxh_deliveries_move(mxh_deliveries_t *to, mxh_deliveries_t *from)
+{
+    if (from->first) {
+        *(to->first ? &to->last->next : &to->first) = from->first;
+        to->last = from->last;
+        to->count += from->count;
+        *from = (mxh_deliveries_t){0};
+    }
+}
+
+void mxh_deliveries_destroy(mxh_deliveries_t *list)
+{
+    for (mxh_delivery_t *delivery; (delivery = mxh_deliveries_pop(list));) {
+        mxh_delivery_destroy(delivery);
+    }
+}
