@@ -1,0 +1,67 @@
+#include "limits/counter.h"
+
+#include "base/util.h"
+
+#define BLOCKED 0x80000000U
+
+/* Each write below is one word, and leaves a valid entry if the writer is killed after it. */
+
+static apr_uint32_t count_of(const mxh_entry_t *entry)
+{
+    return entry->weight & ~BLOCKED;
+}
+
+mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr_uint32_t now)
+{
+    mxh_tally_t tally = {.admitted = true, .count = 1, .reset = now + bucket->window};
+    mxh_slot_t slot;
+
+    if (!mxh_table_claim(table, bucket->key, now, &slot)) {
+        return tally;
+    }
+    mxh_entry_t *entry = slot.entry;
+    if (!entry->expires) {
+        entry->expires = tally.reset;
+    }
+    tally.admitted = count_of(entry) < bucket->limit;
+    tally.newly_blocked = !tally.admitted && !(entry->weight & BLOCKED);
+    entry->weight = tally.admitted ? count_of(entry) + 1 : entry->weight | BLOCKED;
+    tally.count = count_of(entry);
+    tally.reset = entry->expires;
+    tally.settled = *(const apr_uint32_t *)slot.value;
+    mxh_table_release(&slot);
+    return tally;
+}
+
+bool mxh_counter_is_spent(mxh_table_t *table, const mxh_bucket_t *bucket, apr_uint32_t now)
+{
+    mxh_slot_t slot;
+
+    if (!mxh_table_find(table, bucket->key, now, &slot)) {
+        return false;
+    }
+    bool is_spent = count_of(slot.entry) >= bucket->limit;
+    mxh_table_release(&slot);
+    return is_spent;
+}
+
+void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tally_t *tally,
+                        apr_uint32_t now)
+{
+    apr_uint32_t count = MXH_MIN(tally->count, bucket->limit);
+    mxh_slot_t slot;
+
+    /* A window that ended meanwhile must not replace the next. */
+    if (tally->reset <= now || !mxh_table_claim(table, bucket->key, now, &slot)) {
+        return;
+    }
+    mxh_entry_t *entry = slot.entry;
+    apr_uint32_t *settled = slot.value;
+    apr_uint32_t blocked = tally->admitted ? entry->weight & BLOCKED : BLOCKED;
+
+    tally->newly_blocked |= !tally->admitted && !(entry->weight & BLOCKED);
+    entry->expires = tally->reset;
+    entry->weight = MXH_MAX(count_of(entry), count) | blocked;
+    *settled = MXH_MAX(*settled, count);
+    mxh_table_release(&slot);
+}

@@ -1,0 +1,34 @@
+/* Whether a request is for the API, and which path the PHP package would see. */
+#ifndef MXH_ROUTE_H
+#define MXH_ROUTE_H
+
+#include <apr_pools.h>
+
+#include "base/text.h"
+
+typedef struct {
+    const char *raw;        /* the request target as the client sent it */
+    const char *normalised; /* its path, decoded and with dot segments resolved */
+    const char *script;     /* the same, after any internal redirects */
+    const char *query;      /* after them too; may be NULL */
+} mxh_target_t;
+
+typedef struct {
+    mxh_span_t path;
+    mxh_span_t endpoint; /* what follows "{prefix}/v1"; no data where PHP would route nothing */
+} mxh_route_t;
+
+/* False if it is not the API under any prefix. */
+bool mxh_route_is_possible(const mxh_target_t *target);
+
+bool mxh_route_find(const mxh_target_t *target, mxh_span_t prefix, mxh_route_t *route,
+                    apr_pool_t *pool);
+
+/* The path with illegal bytes percent-encoded, which is what PHP measures and shows. */
+const char *mxh_route_instance(const mxh_route_t *route, apr_pool_t *pool);
+bool mxh_route_is_too_long(const mxh_route_t *route, apr_int64_t max_bytes, apr_pool_t *pool);
+
+/* Whether PHP runs its query parser for this route and method. */
+bool mxh_route_parses_query(const mxh_route_t *route, const char *method);
+
+#endif
