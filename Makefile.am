@@ -24,6 +24,14 @@ libmxh_la_SOURCES = \
 	src/site/settings.c src/site/settings.h \
 	src/site/values.c \
 	src/site/verdicts.c src/site/verdicts.h \
+	src/limits/client.c src/limits/client.h \
+	src/limits/cluster.c src/limits/cluster.h \
+	src/limits/counter.c src/limits/counter.h \
+	src/limits/problem.c src/limits/problem.h \
+	src/limits/query.c src/limits/query.h \
+	src/limits/route.c src/limits/route.h \
+	src/limits/rules.c src/limits/rules.h \
+	src/limits/window.c src/limits/window.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
 	src/webhook/edits.c src/webhook/edits.h \
 	src/webhook/emitter.c src/webhook/emitter.h \
@@ -41,6 +49,37 @@ libmxh_la_SOURCES = \
 	src/webhook/slots.c \
 	src/webhook/source.c src/webhook/source.h \
 	src/webhook/transport.c src/webhook/transport.h
+
+module_LTLIBRARIES = mod_mxheadless.la
+mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
+mod_mxheadless_la_LDFLAGS = -module -avoid-version -shared
+mod_mxheadless_la_LIBADD = libmxh.la $(APR_LIBS)
+mod_mxheadless_la_SOURCES = \
+	mod_mxheadless.c \
+	src/httpd/body.c src/httpd/body.h \
+	src/httpd/catcher.c \
+	src/httpd/config.c src/httpd/config.h \
+	src/httpd/directives.c \
+	src/httpd/early.c src/httpd/early.h \
+	src/httpd/figures.c src/httpd/figures.h \
+	src/httpd/gate.c src/httpd/gate.h \
+	src/httpd/pages.c src/httpd/pages.h \
+	src/httpd/report.c src/httpd/report.h \
+	src/httpd/report_html.c \
+	src/httpd/report_metrics.c \
+	src/httpd/request.h \
+	src/httpd/response.c src/httpd/response.h \
+	src/httpd/shared.c src/httpd/shared.h \
+	src/httpd/sources.c src/httpd/sources.h \
+	src/httpd/stores.c src/httpd/stores.h \
+	src/httpd/tenants.c src/httpd/tenants.h \
+	src/httpd/thread.c src/httpd/thread.h
+
+install-data-hook:
+	rm -f $(DESTDIR)$(moduledir)/mod_mxheadless.la
+
+uninstall-hook:
+	rm -f $(DESTDIR)$(moduledir)/mod_mxheadless.so
 
 include src/cli/cli.am
 include t/unit/unit.am

@@ -1,0 +1,112 @@
+/* mod_mxheadless: the limits of the mxHeadless REST API, enforced before PHP is reached, and its
+ * webhooks, sent from a thread in httpd. This file holds the module's record and its hooks. */
+#include "httpd/config.h"
+
+#include <http_core.h>
+#include <http_log.h>
+#include <http_main.h>
+#include <http_protocol.h>
+#include <http_request.h>
+#include <mpm_common.h>
+
+#include "base/log.h"
+#include "httpd/body.h"
+#include "httpd/early.h"
+#include "httpd/gate.h"
+#include "httpd/pages.h"
+#include "httpd/response.h"
+#include "httpd/shared.h"
+#include "httpd/stores.h"
+#include "httpd/thread.h"
+
+static void register_hooks(apr_pool_t *pool);
+
+AP_DECLARE_MODULE(mxheadless) = {
+    STANDARD20_MODULE_STUFF,
+    .create_dir_config = mxh_config_create,
+    .merge_dir_config = mxh_config_merge,
+    .cmds = mxh_directives,
+    .register_hooks = register_hooks,
+};
+
+static void log_to_httpd(mxh_log_level_t level, const char *message)
+{
+    ap_log_error(APLOG_MARK, (int)level, 0, ap_server_conf, "%s", message);
+}
+
+static int pre_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp)
+{
+    apr_status_t status = mxh_shared_load_key();
+
+    (void)ptemp;
+    if (status != APR_SUCCESS) {
+        ap_log_perror(APLOG_MARK, APLOG_EMERG, status, plog, "cannot get random bytes");
+        return HTTP_INTERNAL_SERVER_ERROR;
+    }
+    mxh_log_set(log_to_httpd);
+    mxh_config_begin(pconf);
+    return OK;
+}
+
+static int check_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, server_rec *s)
+{
+    (void)plog, (void)ptemp;
+    return mxh_config_check(pconf, s);
+}
+
+static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, server_rec *s)
+{
+    const mxh_config_t *config = ap_get_module_config(s->lookup_defaults, &mxheadless_module);
+
+    (void)pconf, (void)plog, (void)ptemp;
+    if (ap_state_query(AP_SQ_MAIN_STATE) == AP_SQ_MS_CREATE_PRE_CONFIG) {
+        return OK;
+    }
+    apr_status_t status =
+        mxh_shared_attach(s, (apr_size_t)mxh_layers_value(&config->layers, MXH_COUNTERS).number);
+    if (status != APR_SUCCESS) {
+        ap_log_error(APLOG_MARK, APLOG_EMERG, status, s, "cannot create the shared memory");
+        return HTTP_INTERNAL_SERVER_ERROR;
+    }
+    mxh_thread_configure(s);
+    return OK;
+}
+
+static void child_init(apr_pool_t *pchild, server_rec *s)
+{
+    mxh_stores_init();
+    mxh_thread_start_in_child(pchild, s);
+}
+
+static int map_to_storage(request_rec *r)
+{
+    return mxh_pages_map(r) == OK ? OK : mxh_early_refuse(r);
+}
+
+static void register_hooks(apr_pool_t *pool)
+{
+    /* So that a log's conditions on SetEnvIf's variables hold for refusals too. */
+    static const char *const setenvif[] = {"mod_setenvif.c", NULL};
+
+    (void)pool;
+    mxh_body_register();
+    mxh_response_register();
+
+    ap_hook_pre_config(pre_config, NULL, NULL, APR_HOOK_MIDDLE);
+    ap_hook_check_config(check_config, NULL, NULL, APR_HOOK_MIDDLE);
+    ap_hook_post_config(post_config, NULL, NULL, APR_HOOK_MIDDLE);
+    ap_hook_child_init(child_init, NULL, NULL, APR_HOOK_MIDDLE);
+#if AP_SERVER_PATCHLEVEL_NUMBER >= 49
+    /* Before that, the thread begins to finish only when the child's pool is destroyed. */
+    ap_hook_child_stopping(mxh_thread_stop, NULL, NULL, APR_HOOK_MIDDLE);
+#endif
+
+    /* A request, in order. */
+    ap_hook_translate_name(mxh_pages_translate, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    ap_hook_map_to_storage(map_to_storage, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
+    ap_hook_insert_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_insert_error_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_handler(mxh_pages_handle, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    ap_hook_log_transaction(mxh_gate_finish, NULL, NULL, APR_HOOK_FIRST);
+}

@@ -225,3 +225,13 @@ bool mxh_table_next(mxh_table_t *table, apr_size_t *cursor, apr_uint32_t now, mx
     }
     return false;
 }
+
+apr_size_t mxh_table_count(const mxh_table_t *table, apr_uint32_t now)
+{
+    apr_size_t count = 0;
+
+    for (apr_size_t i = 0; i < table->sets * MXH_TABLE_WAYS; i++) {
+        count += table->entries[i].expires > now;
+    }
+    return count;
+}

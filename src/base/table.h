@@ -50,6 +50,9 @@ void *mxh_table_peek(mxh_table_t *table, apr_uint64_t key);
 /* Locks the next live entry. Start `cursor` at 0. */
 bool mxh_table_next(mxh_table_t *table, apr_size_t *cursor, apr_uint32_t now, mxh_slot_t *slot);
 
+/* The live entries, counted without a lock. */
+apr_size_t mxh_table_count(const mxh_table_t *table, apr_uint32_t now);
+
 /* A mutex for shared memory. Taking it gives EOWNERDEAD after its holder was killed. */
 void mxh_mutex_init_robust(pthread_mutex_t *mutex);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -124,6 +125,8 @@ static bool open_session(mxh_db_t *db)
     }
     if (mysql_socket_of) {
         set_socket(db, mysql_socket_of(apr_dbd_native_handle(db->driver, db->handle)));
+        /* A tenant's CGI must not inherit another site's session. */
+        fcntl(db->socket, F_SETFD, FD_CLOEXEC);
     }
     return mxh_db_run(db, db->pool, "%s", setup) >= 0;
 }

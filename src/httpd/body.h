@@ -1,0 +1,25 @@
+/* The body limit for chunked and HTTP/2 bodies that state no length.
+ *
+ * Such a body is read ahead, before any handler starts, and then replayed with a Content-Length. So
+ * an oversize one never starts PHP, and PHP-FPM, which needs the length, gets a permitted one
+ * whole.
+ */
+#ifndef MXH_BODY_H
+#define MXH_BODY_H
+
+#include "httpd/request.h"
+
+#define MXH_UNKNOWN_LENGTH (-1)
+
+void mxh_body_register(void);
+
+/* 0 where there is no body. */
+apr_off_t mxh_body_length(const request_rec *r);
+
+/* Sets the verdict if the body is too large. Returns OK, or the status for a failed read. */
+int mxh_body_limit(request_rec *r, mxh_request_t *state, apr_int64_t max_bytes);
+
+/* After an internal redirect, which drops the filter. */
+void mxh_body_add_filter(request_rec *r, mxh_request_t *state);
+
+#endif

@@ -1,0 +1,147 @@
+#include "httpd/early.h"
+
+#include <http_core.h>
+
+#include <apr_strings.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "httpd/body.h"
+#include "httpd/figures.h"
+#include "httpd/response.h"
+#include "httpd/shared.h"
+
+#define LIFETIME MXH_SEC(1)
+#define MAX_STEM_BYTES 255
+
+typedef struct {
+    apr_time_t since, until;
+    apr_uint64_t site;
+    apr_int64_t max_uri_bytes;
+    apr_uint32_t limit, reset;
+    apr_size_t prefix_size, stem_size;
+    bool stem_is_directory;
+    char prefix[MXH_MAX_PREFIX_BYTES];
+    /* The file name where the walk stopped. Any name under it has the same configuration, unless
+     * it is a directory, in which there may be more to walk. */
+    char stem[MAX_STEM_BYTES];
+} record_t;
+
+const apr_size_t mxh_early_record_size = sizeof(record_t);
+
+static bool is_plain(const request_rec *r)
+{
+    return !r->prev && !r->main && !r->proxyreq && r->filename && r->method_number != M_OPTIONS
+           && !apr_table_get(r->headers_in, "Origin") && !apr_table_get(r->headers_in, "X-API-Key")
+           && !apr_table_get(r->headers_in, "Authorization") && mxh_body_length(r) == 0;
+}
+
+static apr_uint64_t peer_key(request_rec *r)
+{
+    const char *root = ap_document_root(r);
+    apr_uint64_t host = mxh_digest_join(mxh_generation, (apr_uintptr_t)r->server);
+    mxh_address_t peer;
+
+    if (root != mxh_host_of(r->server)->root) {
+        host = mxh_digest_join(host, mxh_digest(root, strlen(root)));
+    }
+    mxh_address_from_socket((const struct sockaddr *)&r->useragent_addr->sa, &peer);
+    return mxh_digest_join(host, mxh_digest(&peer, sizeof(peer)));
+}
+
+static apr_uint64_t proxied_key(const request_rec *r, apr_uint64_t peer)
+{
+    const char *forwarded_for = apr_table_get(r->headers_in, "X-Forwarded-For");
+
+    return mxh_digest_join(peer,
+                           forwarded_for ? mxh_digest(forwarded_for, strlen(forwarded_for)) : 0);
+}
+
+void mxh_early_remember(request_rec *r, const mxh_request_t *state, const mxh_settings_t *settings,
+                        const mxh_blob_t *prefix, bool via_proxy)
+{
+    mxh_slot_t slot;
+
+    if (!is_plain(r) || strlen(r->filename) > MAX_STEM_BYTES) {
+        return;
+    }
+    apr_uint64_t key = via_proxy ? proxied_key(r, peer_key(r)) : peer_key(r);
+    apr_time_t now = apr_time_now();
+    apr_time_t until = MXH_MIN(now + LIFETIME, apr_time_from_sec(state->reset));
+
+    if (!mxh_table_claim(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
+                         &slot)) {
+        return;
+    }
+    record_t *record = slot.value;
+    *record = (record_t){.since = now,
+                         .until = until,
+                         .site = state->site,
+                         .max_uri_bytes = mxh_number(settings, MXH_MAX_URI_BYTES),
+                         .limit = state->limit,
+                         .reset = state->reset,
+                         .prefix_size = prefix->size,
+                         .stem_size = strlen(r->filename),
+                         .stem_is_directory = r->finfo.filetype == APR_DIR};
+    memcpy(record->prefix, prefix->data, record->prefix_size);
+    memcpy(record->stem, r->filename, record->stem_size);
+    slot.entry->expires = (apr_uint32_t)apr_time_sec(until) + 1;
+    mxh_table_release(&slot);
+    mxh_shared->early_until = now + LIFETIME;
+}
+
+static bool recall(apr_uint64_t key, apr_time_t now, record_t *record)
+{
+    mxh_slot_t slot;
+
+    if (!mxh_table_find(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
+                        &slot)) {
+        return false;
+    }
+    *record = *(const record_t *)slot.value;
+    mxh_table_release(&slot);
+    return now < record->until && now > record->since - LIFETIME;
+}
+
+static bool is_under_stem(const char *filename, const record_t *record)
+{
+    if (strncmp(filename, record->stem, record->stem_size) != 0) {
+        return false;
+    }
+    const char *rest = filename + record->stem_size;
+    return !*rest || (*rest == '/' && !record->stem_is_directory);
+}
+
+static int refuse_if_blocked(request_rec *r, const mxh_target_t *target)
+{
+    apr_uint64_t peer = peer_key(r);
+    apr_time_t now = apr_time_now();
+    mxh_route_t route;
+    record_t record;
+
+    if (!(recall(peer, now, &record) || recall(proxied_key(r, peer), now, &record)) || !is_plain(r)
+        || !is_under_stem(r->filename, &record)
+        || !mxh_route_find(target, (mxh_span_t){record.prefix, record.prefix_size}, &route, r->pool)
+        || mxh_route_is_too_long(&route, record.max_uri_bytes, r->pool)) {
+        return DECLINED;
+    }
+    mxh_request_t *state = apr_palloc(r->pool, sizeof(*state));
+    *state = (mxh_request_t){.verdict = MXH_RATE_LIMITED,
+                             .identity = MXH_ANONYMOUS,
+                             .site = record.site,
+                             .has_quota = true,
+                             .limit = record.limit,
+                             .reset = record.reset};
+    mxh_request_keep(r, state);
+    mxh_figures_tally(mxh_figures_find_site(record.site), state);
+    return mxh_response_refuse(r, state, &route, NULL);
+}
+
+int mxh_early_refuse(request_rec *r)
+{
+    if (r->request_time >= mxh_shared->early_until || r->prev || r->main) {
+        return DECLINED;
+    }
+    mxh_target_t target = mxh_target_of(r);
+    return mxh_route_is_possible(&target) ? refuse_if_blocked(r, &target) : DECLINED;
+}

@@ -1,0 +1,13 @@
+/* The ordinary path of a request: is it the API's, and may it pass? */
+#ifndef MXH_GATE_H
+#define MXH_GATE_H
+
+#include <httpd.h>
+
+/* header_parser: the first hook that sees .htaccess, and that subrequests do not run. */
+int mxh_gate_check(request_rec *r);
+
+/* log_transaction: sets the log variables, and wakes the sender after a write. */
+int mxh_gate_finish(request_rec *r);
+
+#endif
