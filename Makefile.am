@@ -83,3 +83,4 @@ uninstall-hook:
 
 include src/cli/cli.am
 include t/unit/unit.am
+include dist.am
