@@ -83,4 +83,5 @@ uninstall-hook:
 
 include src/cli/cli.am
 include t/unit/unit.am
+include t/bench/bench.am
 include dist.am

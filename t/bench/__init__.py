@@ -1,0 +1,1 @@
+"""The benchmarks. scripts/bench installs the peers and runs them."""

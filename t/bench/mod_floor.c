@@ -1,0 +1,53 @@
+/* What httpd costs by itself. "Floor refuse" answers 429 from the earliest hook there is, and
+ * "Floor headers" only adds three constant rate headers to a response. */
+#include <httpd.h>
+
+#include <http_config.h>
+#include <http_protocol.h>
+#include <http_request.h>
+
+static int refuses;
+
+static const char *set_job(cmd_parms *cmd, void *config, const char *job)
+{
+    (void)cmd, (void)config;
+    refuses = strcmp(job, "refuse") == 0;
+    return NULL;
+}
+
+static int refuse(request_rec *r, int lookup)
+{
+    if (!refuses || lookup) {
+        return DECLINED;
+    }
+    r->status = HTTP_TOO_MANY_REQUESTS;
+    ap_set_content_type(r, "application/json");
+    ap_rputs("{}", r);
+    return OK;
+}
+
+static int add_headers(request_rec *r)
+{
+    apr_table_setn(r->headers_out, "X-RateLimit-Limit", "100000000");
+    apr_table_setn(r->headers_out, "X-RateLimit-Remaining", "99999999");
+    apr_table_setn(r->headers_out, "X-RateLimit-Reset", "1789000060");
+    return DECLINED;
+}
+
+static void register_hooks(apr_pool_t *pool)
+{
+    (void)pool;
+    ap_hook_quick_handler(refuse, NULL, NULL, APR_HOOK_FIRST);
+    ap_hook_header_parser(add_headers, NULL, NULL, APR_HOOK_MIDDLE);
+}
+
+static const command_rec directives[] = {
+    AP_INIT_TAKE1("Floor", set_job, NULL, RSRC_CONF, "refuse or headers"),
+    {0},
+};
+
+__attribute__((visibility("default"))) module floor_module = {
+    STANDARD20_MODULE_STUFF,
+    .cmds = directives,
+    .register_hooks = register_hooks,
+};
