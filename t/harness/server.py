@@ -50,6 +50,14 @@ def process_states(group):
     return {pid: state for pid, state in states.items() if state != "Z"}
 
 
+def count_entries(pid, listing):
+    """How many threads ("task") or descriptors ("fd") a process has; 0 once it has gone."""
+    try:
+        return len(os.listdir(f"/proc/{pid}/{listing}"))
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+
+
 class Server:
     """A foreground server in a process group of its own, so signals reach nothing else.
 
