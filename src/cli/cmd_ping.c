@@ -1,0 +1,58 @@
+#include <apr_cstr.h>
+
+#include "base/clock.h"
+#include "cli/output.h"
+#include "cli/subscriber.h"
+
+static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh_delivery_t *ping,
+                   apr_interval_time_t spent)
+{
+    const char *answer = mxh_output_mask(ping->error, cli->pool);
+
+    if (ping->status) {
+        mxh_cli_say("%s", answer);
+    }
+    if (ping->outcome == MXH_DELIVERED) {
+        mxh_cli_say("Delivered to %s in " MXH_ID " ms", subscriber->title,
+                    (apr_int64_t)apr_time_as_msec(spent));
+        return true;
+    }
+    if (ping->status) {
+        return mxh_cli_fail(cli, "%s answered %d, and only 2xx counts as delivered",
+                            subscriber->title, ping->status);
+    }
+    bool is_guarded = ping->outcome == MXH_FAILED && apr_cstr_skip_prefix(answer, "Unsafe ");
+    return mxh_cli_fail(cli, "%s: %s%s", subscriber->title, answer,
+                        is_guarded ? " (see --allow-networks and --allow-private)" : "");
+}
+
+static bool run(mxh_cli_t *cli)
+{
+    const mxh_subscriber_t *subscriber = mxh_subscriber_from_operand(cli);
+    mxh_policy_t policy = mxh_policy_from_settings(&cli->settings);
+
+    if (!subscriber) {
+        return false;
+    }
+    if (!subscriber->is_active) {
+        mxh_cli_warn("%s is disabled, and gets no real events", subscriber->title);
+    }
+    mxh_delivery_t *ping = mxh_subscriber_make_ping(subscriber, cli->pool);
+    apr_time_t began = mxh_clock_steady();
+
+    mxh_subscribers_send(&ping, 1, &policy);
+    bool is_delivered = report(cli, subscriber, ping, mxh_clock_steady() - began);
+    mxh_delivery_destroy(ping);
+    return is_delivered;
+}
+
+const mxh_command_t mxh_command_ping = {
+    .name = "ping",
+    .synopsis = "ID [FLAG]...",
+    .summary = "Send a subscription one signed test event, and show the answer",
+    .details = "The event is webhook.ping, with delivery id 0. Nothing is stored or retried.",
+    .flags = MXH_SENDING_FLAGS | MXH_SITE_FLAGS,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,17 @@
+/* Has php evaluate one of MODX's configuration files, with no more rights than its owner has. */
+#ifndef MXH_PHP_H
+#define MXH_PHP_H
+
+#include <apr_hash.h>
+
+#include "cli/cli.h"
+
+/* Returns texts by name: the file's MODX_ constants, its database variables, and the scalar items
+ * of $config_options as "option:KEY". `core` is NULL, or this result for config.core.php, whose
+ * constants the file then sees. */
+apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core);
+
+/* "" where the file gave none. */
+const char *mxh_php_value(apr_hash_t *values, const char *name);
+
+#endif

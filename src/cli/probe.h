@@ -1,0 +1,23 @@
+/* Finds out, from outside, whether the module stands in front of a site's API. */
+#ifndef MXH_PROBE_H
+#define MXH_PROBE_H
+
+#include "webhook/policy.h"
+
+typedef struct {
+    const char *error;    /* why there was no answer, or NULL */
+    long status;          /* of {prefix}/v1/health */
+    const char *redirect; /* or NULL */
+    const char *limit;    /* X-RateLimit-Limit, or "" */
+    bool has_module;
+} mxh_probe_t;
+
+/* The URL of {prefix}/v1 on the host of `site`, whose scheme defaults to https. A path counts only
+ * if it ends in /v1. NULL where `site` is no http or https URL. */
+const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *pool);
+
+/* Makes up to three GET requests, of which one is counted. The user named this host, so of the
+ * policy only the authorities and the timeout apply. */
+mxh_probe_t mxh_probe_run(const char *api, const mxh_policy_t *policy, apr_pool_t *pool);
+
+#endif
