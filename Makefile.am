@@ -63,6 +63,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/early.c src/httpd/early.h \
 	src/httpd/figures.c src/httpd/figures.h \
 	src/httpd/gate.c src/httpd/gate.h \
+	src/httpd/headers.c src/httpd/headers.h \
 	src/httpd/pages.c src/httpd/pages.h \
 	src/httpd/report.c src/httpd/report.h \
 	src/httpd/report_html.c \

@@ -80,7 +80,7 @@ static void child_init(apr_pool_t *pchild, server_rec *s)
 
 static int map_to_storage(request_rec *r)
 {
-    return mxh_pages_map(r) == OK ? OK : mxh_early_refuse(r);
+    return mxh_is_page(r) ? OK : mxh_early_refuse(r);
 }
 
 static void register_hooks(apr_pool_t *pool)
@@ -101,12 +101,10 @@ static void register_hooks(apr_pool_t *pool)
     ap_hook_child_stopping(mxh_thread_stop, NULL, NULL, APR_HOOK_MIDDLE);
 #endif
 
-    /* A request, in order. */
-    ap_hook_translate_name(mxh_pages_translate, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    /* A request, in order. The first page adds translate_name and handler: see pages.h. */
     ap_hook_map_to_storage(map_to_storage, NULL, NULL, APR_HOOK_LAST);
     ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
     ap_hook_insert_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
     ap_hook_insert_error_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
-    ap_hook_handler(mxh_pages_handle, NULL, NULL, APR_HOOK_REALLY_FIRST);
     ap_hook_log_transaction(mxh_gate_finish, NULL, NULL, APR_HOOK_FIRST);
 }

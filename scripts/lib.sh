@@ -20,7 +20,7 @@ DEMO_PACKAGES=("${BUILD_PACKAGES[@]}" curl php8.2-fpm php8.2-sqlite3 python3 pyt
 TEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}" libcmocka-dev libapache2-mod-php8.2 libapache2-mpm-itk
     mariadb-client-core mariadb-server-core memcached openssl php8.2-cli php8.2-mysql
-    python3-pytest python3-pytest-xdist
+    nodejs prometheus python3-pytest python3-pytest-xdist
 )
 
 say() {
@@ -75,7 +75,7 @@ disable_new_services() {
     command -v systemctl >/dev/null || return 0
     for package in "$@"; do
         case $package in
-        memcached | nginx | php*-fpm) quietly as_root systemctl disable "$package" || true ;;
+        memcached | nginx | php*-fpm | prometheus) quietly as_root systemctl disable "$package" || true ;;
         esac
     done
 }

@@ -15,7 +15,8 @@
 
 typedef struct mxh_stripe_t {
     _Alignas(CACHE_LINE) pthread_mutex_t mutex;
-    mxh_entry_t *open; /* what the holder may be writing */
+    mxh_entry_t *open;   /* what the holder may be writing */
+    atomic_uint version; /* odd while there is one */
 } stripe_t;
 
 /* The pointers lead into the same mapping, which children inherit at the same address. */
@@ -113,16 +114,24 @@ static inline void *value_of(const mxh_table_t *table, const mxh_entry_t *entry)
     return table->values + (apr_size_t)(entry - table->entries) * table->value_size;
 }
 
+static inline unsigned version_of(const stripe_t *stripe)
+{
+    return atomic_load_explicit(&stripe->version, memory_order_acquire);
+}
+
 static inline void open_entry(const mxh_table_t *table, mxh_entry_t *entry, mxh_slot_t *slot)
 {
     slot->entry = slot->stripe->open = entry;
     slot->value = value_of(table, entry);
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&slot->stripe->version, version_of(slot->stripe) | 1,
+                          memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
 }
 
 void mxh_table_release(const mxh_slot_t *slot)
 {
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&slot->stripe->version, (version_of(slot->stripe) | 1) + 1,
+                          memory_order_release);
     slot->stripe->open = NULL;
     pthread_mutex_unlock(&slot->stripe->mutex);
 }
@@ -166,6 +175,38 @@ bool mxh_table_find(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh_
     return entry && lock_if_live(table, entry, key, now, slot);
 }
 
+MXH_OUT_OF_LINE static bool read_locked(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now,
+                                        void *value, apr_size_t size)
+{
+    mxh_slot_t slot;
+
+    if (!mxh_table_find(table, key, now, &slot)) {
+        return false;
+    }
+    memcpy(value, slot.value, size);
+    mxh_table_release(&slot);
+    return true;
+}
+
+bool mxh_table_read(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, void *value,
+                    apr_size_t size)
+{
+    apr_size_t set = set_of(table, key);
+    const stripe_t *stripe = &table->stripes[set & table->stripe_mask];
+    unsigned version = version_of(stripe);
+    const mxh_entry_t *entry = search_set(table, set, key);
+
+    if (!entry) {
+        return false;
+    }
+    bool is_live = entry->expires > now;
+    memcpy(value, value_of(table, entry), size);
+    atomic_thread_fence(memory_order_acquire);
+    return version % 2 == 0 && version == version_of(stripe)
+               ? is_live
+               : read_locked(table, key, now, value, size);
+}
+
 void *mxh_table_peek(mxh_table_t *table, apr_uint64_t key)
 {
     const mxh_entry_t *entry = search_set(table, set_of(table, key), key);
@@ -204,9 +245,10 @@ bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh
     if (!entry) {
         entry = choose_victim(table->entries + set * MXH_TABLE_WAYS, now);
     }
+    open_entry(table, entry, slot);
     /* Expired first, so that a kill from here on leaves nothing half made. */
     entry->expires = 0;
-    open_entry(table, entry, slot);
+    atomic_signal_fence(memory_order_seq_cst);
     entry->weight = 0;
     memset(slot->value, 0, table->value_size);
     __atomic_store_n(&entry->key, key, __ATOMIC_RELAXED);

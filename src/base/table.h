@@ -44,6 +44,11 @@ bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh
 
 void mxh_table_release(const mxh_slot_t *slot);
 
+/* Copies the first `size` bytes of a live entry's value, as they were at one moment. It locks only
+ * if it meets a writer. */
+bool mxh_table_read(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, void *value,
+                    apr_size_t size);
+
 /* The value for `key` without a lock, for atomic tallies that may lose an update to eviction. */
 void *mxh_table_peek(mxh_table_t *table, apr_uint64_t key);
 

@@ -21,17 +21,6 @@ typedef struct {
 
 static ap_filter_rec_t *replay_filter, *measure_filter;
 
-apr_off_t mxh_body_length(const request_rec *r)
-{
-    apr_off_t length = 0;
-
-    if (apr_table_get(r->headers_in, "Transfer-Encoding")) {
-        return MXH_UNKNOWN_LENGTH;
-    }
-    const char *stated = apr_table_get(r->headers_in, "Content-Length");
-    return stated && !ap_parse_strict_length(&length, stated) ? APR_INT64_MAX : length;
-}
-
 static apr_status_t replay(ap_filter_t *f, apr_bucket_brigade *out, ap_input_mode_t mode,
                            apr_read_type_e block, apr_off_t wanted)
 {

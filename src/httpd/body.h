@@ -9,12 +9,7 @@
 
 #include "httpd/request.h"
 
-#define MXH_UNKNOWN_LENGTH (-1)
-
 void mxh_body_register(void);
-
-/* 0 where there is no body. */
-apr_off_t mxh_body_length(const request_rec *r);
 
 /* Sets the verdict if the body is too large. Returns OK, or the status for a failed read. */
 int mxh_body_limit(request_rec *r, mxh_request_t *state, apr_int64_t max_bytes);

@@ -37,7 +37,7 @@ typedef struct {
 
 /* What the whole configuration asks of the server, gathered as its directives are read. */
 typedef struct {
-    bool has_database, has_tenant_server;
+    bool has_database, has_tenant_server, has_page;
     int total_concurrency;         /* the least that was given, or 0 */
     apr_array_header_t *memcached; /* each list of servers, as const mxh_blob_t * */
 } mxh_needs_t;

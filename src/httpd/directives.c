@@ -6,6 +6,7 @@
 
 #include <apr_strings.h>
 
+#include "httpd/pages.h"
 #include "site/db.h"
 
 #define NOT_BELOW_DIRECTORY (NOT_IN_LOCATION | NOT_IN_FILES | NOT_IN_PROXY | NOT_IN_LIMIT)
@@ -320,6 +321,10 @@ static const char *open_page(cmd_parms *cmd, mxh_config_t *config, mxh_page_t **
     config->page = *page;
     if (!parent || ap_cstr_casecmpn(parent->directive, "<Location", 9) != 0 || in_htaccess(cmd)) {
         return explain(cmd, "it belongs directly in a <Location> of the server's configuration");
+    }
+    if (!mxh_needs.has_page) {
+        mxh_needs.has_page = true;
+        mxh_pages_register();
     }
     return NULL;
 }

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "httpd/body.h"
 #include "httpd/figures.h"
 #include "httpd/response.h"
 #include "httpd/shared.h"
@@ -29,43 +28,41 @@ typedef struct {
 
 const apr_size_t mxh_early_record_size = sizeof(record_t);
 
-static bool is_plain(const request_rec *r)
+static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 {
-    return !r->prev && !r->main && !r->proxyreq && r->filename && r->method_number != M_OPTIONS
-           && !apr_table_get(r->headers_in, "Origin") && !apr_table_get(r->headers_in, "X-API-Key")
-           && !apr_table_get(r->headers_in, "Authorization") && mxh_body_length(r) == 0;
+    return !r->prev && !r->proxyreq && r->filename && r->method_number != M_OPTIONS
+           && !headers->origin && !headers->api_key && !headers->authorization
+           && !headers->body_length;
 }
 
 static apr_uint64_t peer_key(request_rec *r)
 {
     const char *root = ap_document_root(r);
-    apr_uint64_t host = mxh_digest_join(mxh_generation, (apr_uintptr_t)r->server);
+    apr_uint64_t host = mxh_digest_join((apr_uintptr_t)r->server, mxh_generation);
     mxh_address_t peer;
 
     if (root != mxh_host_of(r->server)->root) {
         host = mxh_digest_join(host, mxh_digest(root, strlen(root)));
     }
     mxh_address_from_socket((const struct sockaddr *)&r->useragent_addr->sa, &peer);
-    return mxh_digest_join(host, mxh_digest(&peer, sizeof(peer)));
+    return mxh_address_key(&peer, host);
 }
 
-static apr_uint64_t proxied_key(const request_rec *r, apr_uint64_t peer)
+static apr_uint64_t proxied_key(apr_uint64_t peer, const char *forwarded_for)
 {
-    const char *forwarded_for = apr_table_get(r->headers_in, "X-Forwarded-For");
-
     return mxh_digest_join(peer,
                            forwarded_for ? mxh_digest(forwarded_for, strlen(forwarded_for)) : 0);
 }
 
-void mxh_early_remember(request_rec *r, const mxh_request_t *state, const mxh_settings_t *settings,
-                        const mxh_blob_t *prefix, bool via_proxy)
+void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
+                        const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy)
 {
     mxh_slot_t slot;
 
-    if (!is_plain(r) || strlen(r->filename) > MAX_STEM_BYTES) {
+    if (!is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
         return;
     }
-    apr_uint64_t key = via_proxy ? proxied_key(r, peer_key(r)) : peer_key(r);
+    apr_uint64_t key = via_proxy ? proxied_key(peer_key(r), headers->forwarded_for) : peer_key(r);
     apr_time_t now = apr_time_now();
     apr_time_t until = MXH_MIN(now + LIFETIME, apr_time_from_sec(state->reset));
 
@@ -92,15 +89,9 @@ void mxh_early_remember(request_rec *r, const mxh_request_t *state, const mxh_se
 
 static bool recall(apr_uint64_t key, apr_time_t now, record_t *record)
 {
-    mxh_slot_t slot;
-
-    if (!mxh_table_find(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
-                        &slot)) {
-        return false;
-    }
-    *record = *(const record_t *)slot.value;
-    mxh_table_release(&slot);
-    return now < record->until && now > record->since - LIFETIME;
+    return mxh_table_read(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
+                          record, sizeof(*record))
+           && now < record->until && now > record->since - LIFETIME;
 }
 
 static bool is_under_stem(const char *filename, const record_t *record)
@@ -112,16 +103,26 @@ static bool is_under_stem(const char *filename, const record_t *record)
     return !*rest || (*rest == '/' && !record->stem_is_directory);
 }
 
-static int refuse_if_blocked(request_rec *r, const mxh_target_t *target)
+MXH_OUT_OF_LINE static int refuse_if_blocked(request_rec *r)
 {
-    apr_uint64_t peer = peer_key(r);
-    apr_time_t now = apr_time_now();
+    mxh_target_t target = mxh_target_of(r);
+    mxh_headers_t headers;
     mxh_route_t route;
     record_t record;
 
-    if (!(recall(peer, now, &record) || recall(proxied_key(r, peer), now, &record)) || !is_plain(r)
+    if (!mxh_route_is_possible(&target)) {
+        return DECLINED;
+    }
+    mxh_headers_read(r, &headers);
+
+    apr_uint64_t peer = peer_key(r);
+    apr_time_t now = apr_time_now();
+    if (!is_plain(r, &headers)
+        || !(recall(peer, now, &record)
+             || recall(proxied_key(peer, headers.forwarded_for), now, &record))
         || !is_under_stem(r->filename, &record)
-        || !mxh_route_find(target, (mxh_span_t){record.prefix, record.prefix_size}, &route, r->pool)
+        || !mxh_route_find(&target, (mxh_span_t){record.prefix, record.prefix_size}, &route,
+                           r->pool)
         || mxh_route_is_too_long(&route, record.max_uri_bytes, r->pool)) {
         return DECLINED;
     }
@@ -134,14 +135,10 @@ static int refuse_if_blocked(request_rec *r, const mxh_target_t *target)
                              .reset = record.reset};
     mxh_request_keep(r, state);
     mxh_figures_tally(mxh_figures_find_site(record.site), state);
-    return mxh_response_refuse(r, state, &route, NULL);
+    return mxh_response_refuse(r, headers.request_id, state, &route, NULL);
 }
 
 int mxh_early_refuse(request_rec *r)
 {
-    if (r->request_time >= mxh_shared->early_until || r->prev || r->main) {
-        return DECLINED;
-    }
-    mxh_target_t target = mxh_target_of(r);
-    return mxh_route_is_possible(&target) ? refuse_if_blocked(r, &target) : DECLINED;
+    return r->request_time < mxh_shared->early_until && !r->main ? refuse_if_blocked(r) : DECLINED;
 }

@@ -11,8 +11,8 @@
 
 extern const apr_size_t mxh_early_record_size;
 
-void mxh_early_remember(request_rec *r, const mxh_request_t *state, const mxh_settings_t *settings,
-                        const mxh_blob_t *prefix, bool via_proxy);
+void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
+                        const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy);
 
 /* map_to_storage: by now redirects, aliases and mod_cache have had their turn. */
 int mxh_early_refuse(request_rec *r);

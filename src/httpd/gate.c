@@ -28,6 +28,7 @@ typedef struct {
     const mxh_config_t *config;
     mxh_request_t *state;
     mxh_site_figures_t *figures;
+    mxh_headers_t headers;
     mxh_lookup_t lookup;
     mxh_settings_t settings;
     bool checks_query;
@@ -131,7 +132,7 @@ static void warn_of_untrusted_proxy(const gate_t *gate)
 static bool find_client(gate_t *gate)
 {
     const mxh_settings_t *settings = &gate->settings;
-    const char *forwarded_for = apr_table_get(gate->r->headers_in, "X-Forwarded-For");
+    const char *forwarded_for = gate->headers.forwarded_for;
     mxh_networks_t trusted = mxh_networks(settings, MXH_TRUSTED_PROXIES);
     mxh_networks_t exempt = mxh_networks(settings, MXH_RATE_EXEMPT);
 
@@ -162,9 +163,9 @@ static apr_uint64_t identify(gate_t *gate, mxh_quota_t *quota)
         return 1;
     }
     gate->bucket_name = MXH_ANONYMOUS;
-    if (!gate->config->database
-        || !mxh_lookup_identity(&gate->lookup, apr_table_get(r->headers_in, "X-API-Key"),
-                                apr_table_get(r->headers_in, "Authorization"), &gate->identity)) {
+    if (!gate->config->database || !(gate->headers.api_key || gate->headers.authorization)
+        || !mxh_lookup_identity(&gate->lookup, gate->headers.api_key, gate->headers.authorization,
+                                &gate->identity)) {
         return 0;
     }
     quota->max = identity->max ? identity->max : quota->max;
@@ -198,10 +199,9 @@ static bool find_bucket(gate_t *gate)
         return false;
     }
     /* A changed window is another bucket, so that it takes effect at once. */
-    apr_uint64_t owner = mxh_digest_join(mxh_digest_join(state->site, identity), quota.window);
-    gate->bucket =
-        (mxh_bucket_t){mxh_digest_join(owner, mxh_digest(&gate->client, sizeof(gate->client))),
-                       state->limit, (apr_uint32_t)quota.window};
+    apr_uint64_t owner = mxh_digest_join(state->site + (apr_uint64_t)quota.window, identity);
+    gate->bucket = (mxh_bucket_t){mxh_address_key(&gate->client, owner), state->limit,
+                                  (apr_uint32_t)quota.window};
     return true;
 }
 
@@ -224,7 +224,8 @@ static bool count_request(gate_t *gate)
         mxh_figures_note_blocked(gate->bucket.key, state, gate->bucket_name, &gate->client);
     }
     if (!tally.admitted && !state->is_shadow) {
-        mxh_early_remember(gate->r, state, &gate->settings, gate->prefix, gate->via_proxy);
+        mxh_early_remember(gate->r, &gate->headers, state, &gate->settings, gate->prefix,
+                           gate->via_proxy);
     }
     return tally.admitted;
 }
@@ -232,7 +233,7 @@ static bool count_request(gate_t *gate)
 static bool check_query(gate_t *gate)
 {
     request_rec *r = gate->r;
-    const char *query = r->args, *x_context = apr_table_get(r->headers_in, "X-Context");
+    const char *query = r->args, *x_context = gate->headers.context;
 
     if ((!query && !x_context) || !gate->checks_query
         || !mxh_route_parses_query(&gate->route, r->method)) {
@@ -253,7 +254,7 @@ static int decide(gate_t *gate)
     request_rec *r = gate->r;
     mxh_request_t *state = gate->state;
     apr_int64_t max_body = mxh_number(&gate->settings, MXH_MAX_BODY_BYTES);
-    apr_off_t length = mxh_body_length(r);
+    apr_off_t length = gate->headers.body_length;
 
     state->has_unread_body = length != 0;
     if (mxh_route_is_too_long(&gate->route, mxh_number(&gate->settings, MXH_MAX_URI_BYTES),
@@ -304,6 +305,7 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
         return DECLINED;
     }
     open_state(&gate);
+    mxh_headers_read(r, &gate.headers);
 
     int status = decide(&gate);
     if (status != OK) {
@@ -315,13 +317,12 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
     if (gate.state->verdict == MXH_ADMITTED || gate.state->is_shadow) {
         return DECLINED;
     }
-    mxh_response_allow_origin(r, &gate.settings);
-    return mxh_response_refuse(r, gate.state, &gate.route, &gate.fault);
+    mxh_response_allow_origin(r, gate.headers.origin, &gate.settings);
+    return mxh_response_refuse(r, gate.headers.request_id, gate.state, &gate.route, &gate.fault);
 }
 
-int mxh_gate_check(request_rec *r)
+MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *config)
 {
-    const mxh_config_t *config = mxh_config_of(r);
     mxh_request_t *decided = r->prev ? mxh_request_of(r) : NULL;
 
     if (decided) {
@@ -338,6 +339,14 @@ int mxh_gate_check(request_rec *r)
     return mxh_route_is_possible(&target) ? check_target(r, config, &target) : DECLINED;
 }
 
+int mxh_gate_check(request_rec *r)
+{
+    const mxh_config_t *config = mxh_config_of(r);
+
+    return config->mode != MXH_OFF || config->htaccess || r->prev ? check_request(r, config)
+                                                                  : DECLINED;
+}
+
 static void set_log_variables(request_rec *r, const mxh_request_t *state)
 {
     const char *verdict = mxh_verdict_name(state->verdict);
@@ -352,10 +361,8 @@ static void set_log_variables(request_rec *r, const mxh_request_t *state)
     }
 }
 
-int mxh_gate_finish(request_rec *r)
+MXH_OUT_OF_LINE static int finish_request(request_rec *r, const mxh_request_t *state)
 {
-    const mxh_request_t *state = mxh_request_of(r);
-
     if (state) {
         set_log_variables(mxh_first_request(r), state);
         if (state->is_measuring) {
@@ -372,4 +379,11 @@ int mxh_gate_finish(request_rec *r)
         }
     }
     return DECLINED;
+}
+
+int mxh_gate_finish(request_rec *r)
+{
+    const mxh_request_t *state = mxh_request_of(r);
+
+    return state || r->method_number != M_GET ? finish_request(r, state) : DECLINED;
 }

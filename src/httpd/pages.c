@@ -8,23 +8,17 @@
 
 APLOG_USE_MODULE(mxheadless);
 
-/* A request for a page is known by this very address in r->filename. */
-static char page_filename[] = "mxheadless:page";
+char mxh_page_filename[] = "mxheadless:page";
 
-int mxh_pages_translate(request_rec *r)
+static int translate_page(request_rec *r)
 {
     const mxh_page_t *page = mxh_config_of(r)->page;
 
     if (!page || page->kind == MXH_PAGE_NONE) {
         return DECLINED;
     }
-    r->filename = page_filename;
+    r->filename = mxh_page_filename;
     return OK;
-}
-
-int mxh_pages_map(request_rec *r)
-{
-    return r->filename == page_filename ? OK : DECLINED;
 }
 
 static int handle_status(request_rec *r, const mxh_page_t *page)
@@ -56,14 +50,23 @@ static int handle_status(request_rec *r, const mxh_page_t *page)
     return OK;
 }
 
-int mxh_pages_handle(request_rec *r)
+MXH_OUT_OF_LINE static int handle_page(request_rec *r)
 {
-    if (r->filename != page_filename) {
-        return DECLINED;
-    }
     const mxh_page_t *page = mxh_config_of(r)->page;
+
     if (!page || page->kind == MXH_PAGE_NONE) {
         return HTTP_NOT_FOUND;
     }
     return page->kind == MXH_PAGE_STATUS ? handle_status(r, page) : mxh_catcher_handle(r, page);
+}
+
+static int handle_if_page(request_rec *r)
+{
+    return mxh_is_page(r) ? handle_page(r) : DECLINED;
+}
+
+void mxh_pages_register(void)
+{
+    ap_hook_translate_name(translate_page, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    ap_hook_handler(handle_if_page, NULL, NULL, APR_HOOK_REALLY_FIRST);
 }

@@ -4,6 +4,7 @@
 #define MXH_REQUEST_H
 
 #include "httpd/config.h"
+#include "httpd/headers.h"
 #include "limits/problem.h"
 #include "limits/route.h"
 

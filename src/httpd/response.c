@@ -22,49 +22,67 @@
 
 static ap_filter_rec_t *headers_filter;
 
-static void set_quota_headers(request_rec *r, const mxh_request_t *state)
+static bool has_rate_header(const apr_table_t *table)
+{
+    const apr_array_header_t *headers = apr_table_elts(table);
+
+    for (int i = 0; i < headers->nelts; i++) {
+        const char *name = APR_ARRAY_IDX(headers, i, apr_table_entry_t).key;
+
+        if ((*name | 0x20) == 'x' && ap_cstr_casecmpn(name, "X-RateLimit-", 12) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void remove_rate_headers(apr_table_t *table)
+{
+    apr_table_unset(table, LIMIT_HEADER);
+    apr_table_unset(table, REMAINING_HEADER);
+    apr_table_unset(table, RESET_HEADER);
+}
+
+static void set_rate_headers(request_rec *r, const mxh_request_t *state)
 {
     char(*digits)[MXH_DECIMAL_SIZE] = apr_palloc(r->pool, 3 * sizeof(*digits));
 
-    apr_table_setn(r->headers_out, LIMIT_HEADER, mxh_text_decimal(digits[0], state->limit));
-    apr_table_setn(r->headers_out, REMAINING_HEADER, mxh_text_decimal(digits[1], state->remaining));
-    apr_table_setn(r->headers_out, RESET_HEADER, mxh_text_decimal(digits[2], state->reset));
+    if (has_rate_header(r->headers_out) || has_rate_header(r->err_headers_out)) {
+        if (r->status == HTTP_TOO_MANY_REQUESTS && state->verdict == MXH_ADMITTED) {
+            return; /* PHP's own refusal */
+        }
+        remove_rate_headers(r->headers_out);
+        remove_rate_headers(r->err_headers_out);
+    }
+    apr_table_addn(r->headers_out, LIMIT_HEADER, mxh_text_decimal(digits[0], state->limit));
+    apr_table_addn(r->headers_out, REMAINING_HEADER, mxh_text_decimal(digits[1], state->remaining));
+    apr_table_addn(r->headers_out, RESET_HEADER, mxh_text_decimal(digits[2], state->reset));
 }
 
-/* httpd would join a header that stands in both tables. A refusal's own win over those of
- * "Header always set"; of an admitted request's, only the rate headers are ours. */
-static void drop_doubles(request_rec *r, const mxh_request_t *state)
+/* httpd would join a refusal's header with one of the same name from "Header always set". */
+static void drop_doubles(request_rec *r)
 {
     const apr_array_header_t *own = apr_table_elts(r->headers_out);
 
-    for (int i = 0; i < own->nelts; i++) {
+    for (int i = 0; i < own->nelts && !apr_is_empty_table(r->err_headers_out); i++) {
         const char *name = APR_ARRAY_IDX(own, i, apr_table_entry_t).key;
 
-        if (state->verdict == MXH_ADMITTED ? ap_cstr_casecmpn(name, "X-RateLimit-", 12) == 0
-                                           : ap_cstr_casecmp(name, "Vary") != 0) {
+        if (ap_cstr_casecmp(name, "Vary") != 0) {
             apr_table_unset(r->err_headers_out, name);
         }
     }
-}
-
-static bool is_refused_by_php(const request_rec *r)
-{
-    return r->status == HTTP_TOO_MANY_REQUESTS
-           && (apr_table_get(r->headers_out, LIMIT_HEADER)
-               || apr_table_get(r->err_headers_out, LIMIT_HEADER));
 }
 
 /* A filter, because only now has PHP sent its own headers. */
 static apr_status_t set_headers(ap_filter_t *f, apr_bucket_brigade *brigade)
 {
     const mxh_request_t *state = f->ctx;
-    request_rec *r = f->r;
 
-    if (state->has_quota && (state->verdict != MXH_ADMITTED || !is_refused_by_php(r))) {
-        set_quota_headers(r, state);
+    if (state->verdict != MXH_ADMITTED) {
+        drop_doubles(f->r);
     }
-    if (apr_table_elts(r->err_headers_out)->nelts) {
-        drop_doubles(r, state);
+    if (state->has_quota) {
+        set_rate_headers(f->r, state);
     }
     ap_remove_output_filter(f);
     return ap_pass_brigade(f->next, brigade);
@@ -86,9 +104,8 @@ void mxh_response_add_filter(request_rec *r)
     }
 }
 
-void mxh_response_allow_origin(request_rec *r, const mxh_settings_t *settings)
+void mxh_response_allow_origin(request_rec *r, const char *origin, const mxh_settings_t *settings)
 {
-    const char *origin = apr_table_get(r->headers_in, "Origin");
     mxh_span_t allowed = mxh_text(settings, MXH_CORS_ORIGINS);
 
     if (!origin || !*origin
@@ -129,10 +146,9 @@ static const char *make_request_id(const request_rec *r)
     return id;
 }
 
-int mxh_response_refuse(request_rec *r, const mxh_request_t *state, const mxh_route_t *route,
-                        const mxh_fault_t *fault)
+int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_request_t *state,
+                        const mxh_route_t *route, const mxh_fault_t *fault)
 {
-    const char *id = apr_table_get(r->headers_in, REQUEST_ID_HEADER);
     mxh_span_t body = mxh_span(
         mxh_problem_body(state->verdict, fault, mxh_route_instance(route, r->pool), r->pool));
     apr_bucket_alloc_t *buckets = r->connection->bucket_alloc;
@@ -142,7 +158,7 @@ int mxh_response_refuse(request_rec *r, const mxh_request_t *state, const mxh_ro
     r->content_type = MXH_PROBLEM_TYPE;
     apr_table_setn(r->headers_out, "Cache-Control", "no-store");
     apr_table_setn(r->headers_out, REQUEST_ID_HEADER,
-                   id && is_request_id(id) ? id : make_request_id(r));
+                   request_id && is_request_id(request_id) ? request_id : make_request_id(r));
     if (state->verdict == MXH_RATE_LIMITED) {
         apr_uint32_t now = mxh_clock_unix();
 

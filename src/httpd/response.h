@@ -10,11 +10,11 @@ void mxh_response_register(void);
 void mxh_response_add_filter(request_rec *r);
 
 /* Lets a browser at an allowed origin read the refusal that follows. */
-void mxh_response_allow_origin(request_rec *r, const mxh_settings_t *settings);
+void mxh_response_allow_origin(request_rec *r, const char *origin, const mxh_settings_t *settings);
 
 /* Writes the whole response, where a returned status would hand it to ErrorDocument. Returns DONE.
  */
-int mxh_response_refuse(request_rec *r, const mxh_request_t *state, const mxh_route_t *route,
-                        const mxh_fault_t *fault);
+int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_request_t *state,
+                        const mxh_route_t *route, const mxh_fault_t *fault);
 
 #endif

@@ -18,7 +18,7 @@
 
 /* A graceful restart may load a new build beside children of the old. Raise this when the meaning
  * of anything in shared memory changes while its size does not. */
-#define LAYOUT 1
+#define LAYOUT 2
 
 typedef struct {
     apr_size_t capacity, value_size;
@@ -47,15 +47,15 @@ apr_status_t mxh_shared_load_key(void)
 {
     struct {
         bool is_set;
-        unsigned char bytes[sizeof(mxh_digest_key)];
-    } *key = retain("mod_mxheadless key", sizeof(*key));
+        unsigned char bytes[sizeof(mxh_digest_key_t)];
+    } *key = retain("mod_mxheadless key " APR_STRINGIFY(LAYOUT), sizeof(*key));
     apr_status_t status = APR_SUCCESS;
 
     if (!key->is_set) {
         status = apr_generate_random_bytes(key->bytes, sizeof(key->bytes));
         key->is_set = status == APR_SUCCESS;
     }
-    memcpy(mxh_digest_key, key->bytes, sizeof(key->bytes));
+    memcpy(&mxh_digest_key, key->bytes, sizeof(key->bytes));
     return status;
 }
 

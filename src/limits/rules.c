@@ -27,13 +27,8 @@ typedef struct {
     apr_int64_t depth; /* of the deepest */
 } list_size_t;
 
-static apr_int64_t read_number(const mxh_parameter_t *parameter, apr_pool_t *pool)
+static apr_int64_t read_digits(mxh_span_t digits, apr_pool_t *pool)
 {
-    if (parameter->shape == MXH_ABSENT
-        || (parameter->shape == MXH_SCALAR && !parameter->raw.size)) {
-        return ABSENT;
-    }
-    mxh_span_t digits = mxh_span_trim(mxh_parameter_value(parameter, pool));
     apr_int64_t number = 0;
     int significant = 0;
 
@@ -50,6 +45,18 @@ static apr_int64_t read_number(const mxh_parameter_t *parameter, apr_pool_t *poo
         return 0;
     }
     return digits.size ? number : MALFORMED;
+}
+
+static inline apr_int64_t read_number(const mxh_parameter_t *parameter, apr_pool_t *pool)
+{
+    if (parameter->shape != MXH_SCALAR) {
+        return parameter->shape == MXH_ABSENT ? ABSENT : MALFORMED;
+    }
+    apr_int64_t plain = parameter->raw.size ? read_digits(parameter->raw, pool) : ABSENT;
+
+    return plain != MALFORMED
+               ? plain
+               : read_digits(mxh_span_trim(mxh_parameter_value(parameter, pool)), pool);
 }
 
 static list_size_t measure_list(const mxh_parameter_t *parameter, apr_pool_t *pool)
@@ -110,10 +117,13 @@ static bool exceeds(const mxh_settings_t *settings, mxh_setting_id_t id, apr_int
 static bool check_lists(const mxh_settings_t *settings, const mxh_query_t *query,
                         mxh_fault_t *fault, apr_pool_t *pool)
 {
-    list_size_t fields = measure_list(&query->parameters[MXH_PARAMETER_FIELDS], pool);
+    const mxh_parameter_t *fields = &query->parameters[MXH_PARAMETER_FIELDS];
     list_size_t includes = measure_list(&query->parameters[MXH_PARAMETER_INCLUDE], pool);
 
-    if (exceeds(settings, MXH_MAX_FIELDS, fields.items)) {
+    /* A list too short to hold that many need not be counted. */
+    if ((fields->shape != MXH_SCALAR
+         || exceeds(settings, MXH_MAX_FIELDS, (apr_int64_t)fields->raw.size / 2 + 1))
+        && exceeds(settings, MXH_MAX_FIELDS, measure_list(fields, pool).items)) {
         return refuse(fault, "Too many fields requested",
                       apr_psprintf(pool, ERROR("fields", "Maximum " NUMBER " fields allowed"),
                                    mxh_number(settings, MXH_MAX_FIELDS)));

@@ -1,37 +1,44 @@
 #include "site/credential.h"
 
-#include <apr_cstr.h>
+/* These take NULL, and give it where the text does not start so. */
 
-#define MARK_SIZE 4
-
-static mxh_span_t bearer_token(const char *authorization)
+static inline const char *after_scheme(const char *text)
 {
-    const apr_size_t scheme = sizeof("Bearer") - 1;
-    const mxh_span_t none = {"", 0};
+    static const char scheme[] = "bearer";
 
-    if (!authorization
-        || (strncmp(authorization, "Bearer", scheme) != 0
-            && apr_cstr_casecmpn(authorization, "Bearer", scheme) != 0)
-        || (authorization[scheme] != ' ' && authorization[scheme] != '\t')) {
-        return none;
+    for (const char *letter = scheme; text && *letter; letter++) {
+        text = (*text | 0x20) == *letter ? text + 1 : NULL;
     }
-    return mxh_span_trim(mxh_span(authorization + scheme));
+    return text && (*text == ' ' || *text == '\t') ? text : NULL;
+}
+
+/* "mxh_" or "mxt_", after any blanks. */
+static inline const char *after_mark(const char *text, char mark)
+{
+    while (text && (*text == ' ' || *text == '\t')) {
+        text++;
+    }
+    return text && text[0] == 'm' && text[1] == 'x' && text[2] == mark && text[3] == '_' ? text + 4
+                                                                                         : NULL;
 }
 
 bool mxh_credential_find(mxh_credential_kind_t kind, const char *x_api_key,
                          const char *authorization, mxh_credential_t *credential)
 {
-    const mxh_span_t mark = {kind == MXH_OAUTH_TOKEN ? "mxt_" : "mxh_", MARK_SIZE};
-    mxh_span_t token = x_api_key ? mxh_span_trim(mxh_span(x_api_key)) : (mxh_span_t){"", 0};
+    const char mark = kind == MXH_OAUTH_TOKEN ? 't' : 'h';
+    const char *text = after_mark(x_api_key, mark);
+    bool is_bearer = !text;
 
-    if (!mxh_span_starts(token, mark)) {
-        token = bearer_token(authorization);
-        if (!mxh_span_starts(token, mark) || memchr(token.data, ' ', token.size)
-            || memchr(token.data, '\t', token.size)) {
-            return false;
-        }
+    if (is_bearer && !(text = after_mark(after_scheme(authorization), mark))) {
+        return false;
     }
-    token = mxh_span_after(token, MARK_SIZE);
+    mxh_span_t token = mxh_span(text);
+    while (token.size && mxh_is_blank(token.data[token.size - 1])) {
+        token.size--;
+    }
+    if (is_bearer && strcspn(text, " \t") < token.size) {
+        return false;
+    }
 
     const char *underscore = memchr(token.data, '_', token.size);
     if (!underscore) {
@@ -51,16 +58,16 @@ bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t
     if (!id.size || id.size > MXH_MAX_ID_BYTES) {
         return false;
     }
-    name->text[0] = kind == MXH_OAUTH_TOKEN ? 't' : 'k';
-    for (apr_size_t i = 0; i < id.size; i++) {
-        char c = id.data[i];
+    *name = (mxh_row_name_t){.kind = (unsigned char)kind};
+    memcpy(name->id, id.data, id.size);
 
-        if (c < ' ' || c > '~') {
-            return false;
-        }
-        name->text[1 + i] = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+    /* Over the whole array and without branches, which compiles to a few vector instructions. */
+    unsigned char printable = 0;
+    for (int i = 0; i < MXH_MAX_ID_BYTES; i++) {
+        unsigned char c = (unsigned char)name->id[i];
+
+        printable += (unsigned char)(c - ' ') <= '~' - ' ';
+        name->id[i] = (char)(c | ((unsigned char)(c - 'A') <= 'Z' - 'A' ? 0x20 : 0));
     }
-    name->size = (unsigned char)(1 + id.size);
-    name->text[name->size] = '\0';
-    return true;
+    return printable == id.size;
 }

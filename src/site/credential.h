@@ -19,10 +19,10 @@ typedef struct {
     mxh_span_t id, secret; /* inside the header */
 } mxh_credential_t;
 
-/* An id as the tables' collation compares it, after a letter for its kind. */
+/* An id as the tables' collation compares it. Unused bytes are zero, so names compare as bytes. */
 typedef struct {
-    char text[1 + MXH_MAX_ID_BYTES + 1];
-    unsigned char size;
+    char id[MXH_MAX_ID_BYTES + 3];
+    unsigned char kind;
 } mxh_row_name_t;
 
 /* Either header may be NULL. */
@@ -31,10 +31,5 @@ bool mxh_credential_find(mxh_credential_kind_t kind, const char *x_api_key,
 
 /* False for an id that the package cannot have issued: too long, or not printable ASCII. */
 bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t *name);
-
-static inline mxh_credential_kind_t mxh_row_name_kind(const mxh_row_name_t *name)
-{
-    return name->text[0] == 't' ? MXH_OAUTH_TOKEN : MXH_API_KEY;
-}
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stddef.h>
 #include <unistd.h>
 
 #include <apr_strings.h>
@@ -15,6 +16,7 @@
 #define RETRY_INTERVAL MXH_SEC(2)
 #define MAX_WANTED 128
 #define SETTINGS_BYTES 8192
+#define USUAL_SETTINGS_BYTES 112
 
 /* Helpers in a child: in all, and for one database server or one site. */
 #define QUERY_THREADS 16
@@ -22,9 +24,15 @@
 #define BCRYPT_THREADS 4
 #define BCRYPT_THREADS_PER_SITE 2
 
+/* What every request reads, as far as `size` says. */
 typedef struct {
-    apr_time_t settings_tried_at;
-    apr_size_t settings_size; /* 0 while none are known */
+    apr_time_t tried_at;
+    apr_size_t size; /* 0 while none are known */
+    apr_uint64_t packed[SETTINGS_BYTES / sizeof(apr_uint64_t)];
+} known_settings_t;
+
+typedef struct {
+    known_settings_t settings;
     apr_time_t launched_at;
     apr_time_t next_at;
     apr_time_t logged_at;
@@ -34,7 +42,6 @@ typedef struct {
     bool is_down;          /* the last connection was refused */
     bool failure_logged;
     int wanted_count;
-    apr_uint64_t settings[SETTINGS_BYTES / sizeof(apr_uint64_t)];
     mxh_row_name_t wanted[MAX_WANTED];
 } record_t;
 
@@ -69,7 +76,7 @@ static record_t *lock_record(const mxh_lookups_t *lookups, apr_uint64_t database
     record_t *record = slot->value;
     slot->entry->expires = MXH_NEVER;
     /* A tenant who tries many wrong logins evicts only those. */
-    slot->entry->weight = record->settings_size ? mxh_clock_unix() : 0;
+    slot->entry->weight = record->settings.size ? mxh_clock_unix() : 0;
     return record;
 }
 
@@ -78,11 +85,27 @@ static record_t *lock_own_record(const query_t *query, mxh_slot_t *slot)
     return lock_record(query->call->lookups, query->call->database.digest, slot);
 }
 
+/* Every request copies what is kept. A query limit counts even at its default: see layers.h. */
+static void drop_defaults(mxh_settings_t *settings)
+{
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        const mxh_value_t *value = &settings->values[id],
+                          *usual = &mxh_settings_defaults.values[id];
+
+        if (mxh_settings_has(settings, id) && !(MXH_BIT(id) & MXH_QUERY_LIMITS)
+            && (mxh_setting_is_blob(id) ? value->blob->digest == usual->blob->digest
+                                        : value->number == usual->number)) {
+            settings->given &= ~MXH_BIT(id);
+        }
+    }
+}
+
 /* Leaves out the longest values until the rest fit. */
 static apr_size_t pack_settings(mxh_modx_t *modx, void *packed)
 {
     apr_size_t size;
 
+    drop_defaults(&modx->settings);
     while (!(size = mxh_settings_pack(&modx->settings, packed, SETTINGS_BYTES))) {
         mxh_setting_id_t longest = 0;
         apr_size_t most = 0;
@@ -117,10 +140,10 @@ static bool refresh_settings(const query_t *query)
         return read;
     }
     apr_uint64_t unreported = unusable & ~record->unusable;
-    record->settings_tried_at = mxh_clock_steady();
+    record->settings.tried_at = mxh_clock_steady();
     if (read) {
-        memcpy(record->settings, packed, size);
-        record->settings_size = size;
+        memcpy(record->settings.packed, packed, size);
+        record->settings.size = size;
         record->unusable = unusable;
     }
     mxh_table_release(&slot);
@@ -144,7 +167,7 @@ static bool serve_wants(const query_t *query, int *served)
     if (!record) {
         return true;
     }
-    bool wants_settings = mxh_clock_steady() - record->settings_tried_at > MXH_REFRESH_AGE;
+    bool wants_settings = mxh_clock_steady() - record->settings.tried_at > MXH_REFRESH_AGE;
     const mxh_row_name_t *names = apr_pmemdup(query->pool, record->wanted, sizeof(record->wanted));
     *served = record->wanted_count;
     mxh_table_release(&slot);
@@ -200,7 +223,7 @@ static void run_query(void *data, mxh_helper_t *helper)
 static void want_row(record_t *record, const mxh_row_name_t *name)
 {
     for (int i = 0; i < record->wanted_count; i++) {
-        if (strcmp(record->wanted[i].text, name->text) == 0) {
+        if (memcmp(&record->wanted[i], name, sizeof(*name)) == 0) {
             return;
         }
     }
@@ -286,32 +309,39 @@ static bool pause_until(const mxh_lookup_t *lookup, apr_time_t ready_at)
     return true;
 }
 
+static const known_settings_t *copy_settings(const mxh_lookup_t *lookup, apr_pool_t *pool)
+{
+    for (apr_size_t room = USUAL_SETTINGS_BYTES;;) {
+        apr_size_t size = offsetof(known_settings_t, packed) + room;
+        known_settings_t *known = apr_palloc(pool, size);
+
+        if (!mxh_table_read(lookup->lookups->databases, lookup->database, 0, known, size)) {
+            return NULL;
+        }
+        if (known->size <= room) {
+            return known;
+        }
+        room = known->size;
+    }
+}
+
 bool mxh_lookup_settings(const mxh_lookup_t *lookup, mxh_settings_t *settings, apr_pool_t *pool)
 {
-    const void *packed = NULL;
+    const known_settings_t *known;
     apr_interval_time_t age;
     apr_time_t ready_at;
 
     do {
-        mxh_slot_t slot;
-
-        age = lookup->started;
-        if (mxh_table_find(lookup->lookups->databases, lookup->database, 0, &slot)) {
-            const record_t *record = slot.value;
-
-            age -= record->settings_tried_at;
-            if (record->settings_size) {
-                packed = apr_pmemdup(pool, record->settings, record->settings_size);
-            }
-            mxh_table_release(&slot);
-        }
+        known = copy_settings(lookup, pool);
+        age = lookup->started - (known ? known->tried_at : 0);
         ready_at = age > MXH_REFRESH_AGE ? ask_database(lookup, NULL) : 0;
     } while (age > MXH_STALE_AGE && pause_until(lookup, ready_at));
 
-    if (packed) {
-        mxh_settings_unpack(packed, settings);
+    if (!known || !known->size) {
+        return false;
     }
-    return packed != NULL;
+    mxh_settings_unpack(known->packed, settings);
+    return true;
 }
 
 static bool verify(const mxh_lookup_t *lookup, const mxh_credential_t *credential,
@@ -325,11 +355,11 @@ static bool verify(const mxh_lookup_t *lookup, const mxh_credential_t *credentia
     for (apr_time_t now = lookup->started;; now = mxh_clock_steady()) {
         mxh_answer_t answer = mxh_verdicts_check(&lookup->lookups->verdicts, lookup->database,
                                                  &name, credential->secret, now, identity);
-        apr_time_t ready_at = answer.wants_row ? ask_database(lookup, &name) : 0;
+        apr_time_t ready_at = answer & MXH_WANTS_ROW ? ask_database(lookup, &name) : 0;
 
-        if (!(answer.is_stale || answer.is_pending)
-            || !pause_until(lookup, answer.is_pending ? now : ready_at)) {
-            return answer.verified;
+        if (!(answer & (MXH_IS_STALE | MXH_IS_PENDING))
+            || !pause_until(lookup, answer & MXH_IS_PENDING ? now : ready_at)) {
+            return answer & MXH_IS_VERIFIED;
         }
     }
 }

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 
+#define USUAL_SECRET_BYTES 32
 #define BCRYPT_SIZE 60
 #define MAX_BCRYPT_COST 14
 #define BCRYPT_LEASE MXH_SEC(3)
@@ -49,9 +50,17 @@ enum {
 
 const apr_size_t mxh_verdict_size = sizeof(verdict_t);
 
-static apr_uint64_t key_of(apr_uint64_t database, const mxh_row_name_t *name)
+static inline apr_uint64_t key_of(apr_uint64_t database, const mxh_row_name_t *name)
 {
-    return mxh_digest_join(database, mxh_digest(name->text, name->size));
+    return mxh_digest_join(mxh_digest_short(name, sizeof(*name) / 4), database);
+}
+
+/* 64 bits say no more of a random secret than any digest of that size. The package's are 32 hex
+ * digits, for which the cheap digest will do. */
+static apr_uint64_t digest_of(mxh_span_t secret)
+{
+    return secret.size == USUAL_SECRET_BYTES ? mxh_digest_short(secret.data, USUAL_SECRET_BYTES / 4)
+                                             : mxh_digest(secret.data, secret.size);
 }
 
 /* A run may wait in the queue for longer than its lease, and so be started twice. */
@@ -89,28 +98,39 @@ static void run_bcrypt(void *data, mxh_helper_t *helper)
     }
 }
 
-/* Called with the entry locked, which it releases. True if a run that matters is under way. */
-static bool start_bcrypt(const mxh_verdicts_t *verdicts, const mxh_slot_t *slot,
-                         apr_uint64_t database, mxh_span_t secret, apr_time_t now)
+static bool needs_bcrypt(const verdict_t *verdict, apr_uint64_t secret_digest)
 {
-    verdict_t *verdict = slot->value;
-    bcrypt_call_t call = {.table = verdicts->table,
-                          .key = slot->entry->key,
-                          .secret_digest = mxh_digest(secret.data, secret.size)};
+    return verdict->hash[0] && !verdict->right_secret && verdict->wrong_secret != secret_digest;
+}
+
+/* True if the caller should ask again: a run that matters to it is under way, or has just ended. */
+static bool start_bcrypt(const mxh_verdicts_t *verdicts, apr_uint64_t database, apr_uint64_t key,
+                         mxh_span_t secret, apr_time_t now)
+{
+    bcrypt_call_t call = {verdicts->table, key, digest_of(secret), "", ""};
+    mxh_slot_t slot;
+
+    if (secret.size > MXH_MAX_SECRET_BYTES
+        || !mxh_table_find(verdicts->table, key, mxh_clock_unix(), &slot)) {
+        return false;
+    }
+    verdict_t *verdict = slot.value;
+    bool is_running = now < verdict->bcrypt_until;
     bool has_budget = verdict->bcrypt_paid_at - now <= (BCRYPT_BURST - 1) * BCRYPT_INTERVAL;
 
-    if (now < verdict->bcrypt_until || !has_budget) {
-        bool matters = now < verdict->bcrypt_until
-                       && (has_budget || verdict->running_secret == call.secret_digest);
+    if (is_running || !has_budget || !needs_bcrypt(verdict, call.secret_digest)) {
+        bool matters =
+            !needs_bcrypt(verdict, call.secret_digest)
+            || (is_running && (has_budget || verdict->running_secret == call.secret_digest));
 
-        mxh_table_release(slot);
+        mxh_table_release(&slot);
         return matters;
     }
     verdict->bcrypt_until = now + BCRYPT_LEASE;
     verdict->bcrypt_paid_at = MXH_MAX(verdict->bcrypt_paid_at, now) + BCRYPT_INTERVAL;
     verdict->running_secret = call.secret_digest;
     memcpy(call.hash, verdict->hash, sizeof(call.hash));
-    mxh_table_release(slot);
+    mxh_table_release(&slot);
 
     memcpy(call.secret, secret.data, secret.size);
     bool started =
@@ -123,32 +143,30 @@ mxh_answer_t mxh_verdicts_check(const mxh_verdicts_t *verdicts, apr_uint64_t dat
                                 const mxh_row_name_t *name, mxh_span_t secret, apr_time_t now,
                                 mxh_identity_t *identity)
 {
-    apr_uint64_t secret_digest = mxh_digest(secret.data, secret.size);
+    apr_uint64_t key = key_of(database, name), secret_digest = digest_of(secret);
     apr_uint32_t unix_now = mxh_clock_unix();
-    mxh_slot_t slot;
+    verdict_t verdict;
 
-    if (!mxh_table_find(verdicts->table, key_of(database, name), unix_now, &slot)) {
-        return (mxh_answer_t){.wants_row = true, .is_stale = true};
+    if (!mxh_table_read(verdicts->table, key, unix_now, &verdict, sizeof(verdict))) {
+        return MXH_WANTS_ROW | MXH_IS_STALE;
     }
-    const verdict_t *verdict = slot.value;
-    apr_interval_time_t age = now - verdict->read_at;
-    mxh_answer_t answer = {
-        .wants_row = age > (verdict->exists ? MXH_REFRESH_AGE : MISSING_ROW_AGE),
-        .is_stale = age > (verdict->exists ? MXH_STALE_AGE : MISSING_ROW_AGE),
-    };
-    bool alive = verdict->hash[0] && !verdict->revoked
-                 && (!verdict->expires_on || verdict->expires_on >= unix_now);
+    apr_interval_time_t age = now - verdict.read_at;
+    mxh_answer_t answer = 0;
 
-    if (alive && verdict->right_secret == secret_digest) {
-        *identity = verdict->identity;
-        answer.verified = true;
+    if (age > (verdict.exists ? MXH_REFRESH_AGE : MISSING_ROW_AGE)) {
+        answer = MXH_WANTS_ROW | (!verdict.exists || age > MXH_STALE_AGE ? MXH_IS_STALE : 0);
     }
-    else if (alive && !verdict->right_secret && verdict->wrong_secret != secret_digest
-             && secret.size <= MXH_MAX_SECRET_BYTES) {
-        answer.is_pending = start_bcrypt(verdicts, &slot, database, secret, now);
+    if (verdict.revoked || (verdict.expires_on && verdict.expires_on < unix_now)) {
         return answer;
     }
-    mxh_table_release(&slot);
+    if (verdict.right_secret == secret_digest) {
+        *identity = verdict.identity;
+        return answer | MXH_IS_VERIFIED;
+    }
+    if (needs_bcrypt(&verdict, secret_digest)
+        && start_bcrypt(verdicts, database, key, secret, now)) {
+        return answer | MXH_IS_PENDING;
+    }
     return answer;
 }
 
@@ -208,8 +226,8 @@ static const mxh_span_t *find_row(const mxh_rows_t *rows, const mxh_row_name_t *
     for (int i = 0; i < rows->count; i++) {
         mxh_row_name_t name;
 
-        if (mxh_row_name_make(mxh_row_name_kind(wanted), rows->items[i][COLUMN_ID], &name)
-            && strcmp(name.text, wanted->text) == 0) {
+        if (mxh_row_name_make(wanted->kind, rows->items[i][COLUMN_ID], &name)
+            && strcmp(name.id, wanted->id) == 0) {
             return rows->items[i];
         }
     }
@@ -229,7 +247,7 @@ static void store_verdict(mxh_table_t *table, apr_uint64_t database, const mxh_r
     }
     verdict_t *verdict = slot.value;
     if (rows) {
-        store_row(&slot, mxh_row_name_kind(name), row);
+        store_row(&slot, name->kind, row);
     }
     verdict->read_at = mxh_clock_steady();
     /* Invented ids are the lightest, so that a flood of them evicts only its own. */
@@ -270,8 +288,8 @@ bool mxh_verdicts_read(const mxh_verdicts_t *verdicts, mxh_db_t *db, apr_uint64_
         apr_array_header_t *ids = apr_array_make(pool, count, sizeof(const char *));
 
         for (int i = 0; i < count; i++) {
-            if (mxh_row_name_kind(&names[i]) == kind) {
-                APR_ARRAY_PUSH(ids, const char *) = mxh_db_quote(db, pool, names[i].text + 1);
+            if (names[i].kind == kind) {
+                APR_ARRAY_PUSH(ids, const char *) = mxh_db_quote(db, pool, names[i].id);
             }
         }
         if (!ids->nelts) {
@@ -280,7 +298,7 @@ bool mxh_verdicts_read(const mxh_verdicts_t *verdicts, mxh_db_t *db, apr_uint64_
         const mxh_rows_t *rows = select_rows(db, kind, ids, pool);
         complete = complete && rows;
         for (int i = 0; i < count; i++) {
-            if (mxh_row_name_kind(&names[i]) == kind) {
+            if (names[i].kind == kind) {
                 store_verdict(verdicts->table, database, &names[i], rows);
             }
         }

@@ -28,12 +28,14 @@ typedef struct {
     mxh_calls_t *bcrypt;
 } mxh_verdicts_t;
 
-typedef struct {
-    bool verified;   /* the identity was filled in */
-    bool wants_row;  /* the row should be read again */
-    bool is_stale;   /* and until then this answer is a guess */
-    bool is_pending; /* bcrypt is running: ask again */
-} mxh_answer_t;
+enum {
+    MXH_IS_VERIFIED = 1, /* the identity was filled in */
+    MXH_WANTS_ROW = 2,   /* the row should be read again */
+    MXH_IS_STALE = 4,    /* and until then this answer is a guess */
+    MXH_IS_PENDING = 8   /* bcrypt is running: ask again */
+};
+
+typedef unsigned mxh_answer_t;
 
 extern const apr_size_t mxh_verdict_size;
 

@@ -105,6 +105,8 @@ static bool sweep_on(mxh_round_t *round)
 static bool look(mxh_round_t *round)
 {
     apr_int64_t now = mxh_clock_unix();
+    /* From the second of the last look, in which a row may have been replayed since. */
+    bool looks_at_due = now > round->due_until;
     mxh_scan_t head;
 
     if (round->is_short) {
@@ -118,8 +120,8 @@ static bool look(mxh_round_t *round)
     }
     if (!mxh_outbox_scan(&round->outbox, MXH_MAX(round->head_id, HEAD_OVERLAP) - HEAD_OVERLAP,
                          SCAN_ROWS, &head, round->ranges, round->pool)
-        || (now > round->due_until
-            && !mxh_outbox_scan_due(&round->outbox, round->due_until, now, round->ranges,
+        || (looks_at_due
+            && !mxh_outbox_scan_due(&round->outbox, round->due_until - 1, now, round->ranges,
                                     round->pool))) {
         return false;
     }

@@ -6,9 +6,11 @@ from pathlib import Path
 from harness import MariaDb, Memcached, Workspace
 
 from . import peers
-from .instructions import API, LIMIT, LONG_QUERY, ON, install_settings, static_site
+from .instructions import API, LONG_QUERY, install_settings, static_site
 from .measure import in_rounds, median, print_table, run_wrk
 
+LIMIT = 100_000_000
+ON = f"MxHeadless On\nMxHeadlessRateLimitMax {LIMIT}\n"
 TRUSTING = f"{ON}MxHeadlessTrustedProxies 127.0.0.1\nMxHeadlessRateLimitWindow 1h\n"
 
 

@@ -12,7 +12,7 @@ from . import peers
 from .measure import print_table
 
 SHORT_RUN, LONG_RUN = 100, 600
-LIMIT = 100_000_000
+LIMIT = 1000
 API, PAGE = "/api/v1/resources", "/news/page.html"
 ON = f"MxHeadless On\nMxHeadlessRateLimitMax {LIMIT}\n"
 QUERY = "?limit=12&page=3&sort=-publishedon&fields=id,pagetitle,uri&include=parent"
@@ -99,6 +99,7 @@ def run():
         add("mod_mxheadless, a query of five parameters", ON, API + QUERY, limit=LIMIT)
         add("mod_mxheadless, a query of 8 KB", ON, API + LONG_QUERY, limit=LIMIT)
         add("mod_mxheadless, two lines in .htaccess", "", htaccess=ON, limit=LIMIT)
-        add("A page outside the API", with_database, PAGE)
+        add("A page outside the API", ON, PAGE)
+        add("A page outside the API, with a database", with_database, PAGE)
         add("A page where the module is off", "", PAGE)
         print_table(["Who admits", "Instructions added", "To a request of"], rows)

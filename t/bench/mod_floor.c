@@ -28,8 +28,8 @@ static int refuse(request_rec *r, int lookup)
 
 static int add_headers(request_rec *r)
 {
-    apr_table_setn(r->headers_out, "X-RateLimit-Limit", "100000000");
-    apr_table_setn(r->headers_out, "X-RateLimit-Remaining", "99999999");
+    apr_table_setn(r->headers_out, "X-RateLimit-Limit", "1000");
+    apr_table_setn(r->headers_out, "X-RateLimit-Remaining", "999");
     apr_table_setn(r->headers_out, "X-RateLimit-Reset", "1789000060");
     return DECLINED;
 }
