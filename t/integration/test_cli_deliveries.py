@@ -1,0 +1,147 @@
+"""deliveries, replay and prune, on more rows than one batch holds."""
+
+import json
+import os
+import pty
+import subprocess
+import time
+
+from harness.product import COMMAND
+
+URL = "http://127.0.0.1:9/hook"
+DAY = 86400
+
+
+def listed_ids(mxheadless, database, *flags):
+    result = mxheadless("deliveries", "--json", *flags, *database.flags, check=True)
+    return [row["id"] for row in json.loads(result.stdout)]
+
+
+def test_listing_shows_the_last_error(mxheadless, any_database):
+    subscription = any_database.add_subscription(URL)
+    any_database.queue(subscription, status="failed", attempts=5, created_on=1791191662,
+                       last_error="HTTP 500: Ошибка\r\n\x1b[0m")
+    assert mxheadless("deliveries", *any_database.flags).stdout.splitlines() == [
+        "ID  SUB  EVENT              STATUS  ATTEMPTS  QUEUED (UTC)         NEXT ATTEMPT  "
+        "LAST ERROR",
+        "1   1    resources.updated  failed  5         2026-10-05 09:14:22  -             "
+        "HTTP 500: Ошибка  ?[0m"]
+    assert json.loads(mxheadless("deliveries", "--json", *any_database.flags).stdout) == [{
+        "id": 1, "subscription_id": 1, "event": "resources.updated", "url": URL,
+        "status": "failed", "attempts": 5, "created_on": 1791191662, "delivered_on": None,
+        "next_attempt_on": None, "last_error": "HTTP 500: Ошибка\r\n\x1b[0m"}]
+
+
+def test_filters(mxheadless, any_database):
+    first, second = any_database.add_subscription(URL), any_database.add_subscription(URL)
+    old = any_database.queue(first, status="failed", created_on=1700000000)
+    failed = any_database.queue(second, status="failed")
+    any_database.queue(first, 2000, status="delivered")
+    pending = any_database.queue(second, id=4000000000)
+    everything = [row["id"] for row in
+                  any_database.query("SELECT id FROM {deliveries} ORDER BY id DESC")]
+
+    def ids(*flags):
+        return listed_ids(mxheadless, any_database, *flags)
+
+    assert ids() == everything
+    assert ids("--limit=1000") == everything[:1000]
+    assert ids("--status", " FAILED ") == [failed, old]
+    assert ids(f"--subscription={second}") == [pending, failed]
+    assert ids("--status=failed", "--since=2 H") == [failed]
+    assert ids("--status=failed", "--since=2023-11-14T22:13:20Z") == [failed, old]
+    assert ids("--status=failed", "--since=2023-11-14 22:14") == [failed]
+    assert ids("--status=pending", f"--subscription={first}") == []
+
+
+def test_a_terminal_gets_the_newest_rows(sqlite):
+    sqlite.queue(sqlite.add_subscription(URL), 60)
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([COMMAND, "deliveries", *sqlite.flags], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with open(ours) as screen:
+            lines = [screen.readline() for _ in range(52)]
+            assert [int(line.split()[0]) for line in lines[1:51]] == list(range(60, 10, -1))
+            assert "--limit=0 lists all" in lines[51]
+
+
+def test_replay_takes_the_current_url_and_secret(mxheadless, any_database):
+    subscription = any_database.add_subscription(URL)
+    rows = [any_database.queue(subscription, status=status, attempts=5, last_error="HTTP 500",
+                               delivered_on=5) for status in ("failed", "delivered", "failed")]
+    any_database.query("UPDATE {subscriptions} SET url = ?, secret = ?", URL + "/new", "it's new")
+
+    began = int(time.time())
+    result = mxheadless("replay", f"{rows[0]}, {rows[1]}", rows[0], *any_database.flags)
+    assert (result.returncode, result.stdout) == (0, "Queued 2 deliveries again\n")
+    for row in map(any_database.delivery, rows[:2]):
+        assert began <= row["next_attempt_on"] <= time.time()
+        assert {"status": "pending", "attempts": 0, "last_error": None, "delivered_on": None,
+                "url": URL + "/new", "secret": "it's new"}.items() <= row.items()
+    assert any_database.delivery(rows[2])["url"] == URL
+
+
+def test_replay_of_a_bad_list_changes_nothing(mxheadless, sqlite):
+    good, disabled, orphan = (sqlite.queue(sqlite.add_subscription(URL, active=active),
+                                           status="failed") for active in (1, 0, 1))
+    sqlite.query("DELETE FROM {subscriptions} WHERE id = 3")
+    for bad, cause in ((99, "no delivery 99"), (disabled, "disabled"), (orphan, "removed")):
+        result = mxheadless("replay", good, bad, *sqlite.flags)
+        assert result.returncode == 1 and cause in result.stderr
+    assert sqlite.count("deliveries", "status = 'failed'") == 3
+
+
+def test_replay_failed(mxheadless, any_database):
+    first, second, disabled = (any_database.add_subscription(f"{URL}/{n}", active=n < 2)
+                               for n in range(3))
+    any_database.queue(first, 2000, status="failed", url="stale")
+    any_database.queue(first, 3, status="failed", created_on=int(time.time()) - 2 * DAY)
+    any_database.queue(first, status="delivered")
+    any_database.queue(second, 5, status="failed", url="stale")
+    any_database.queue(disabled, 7, status="failed")
+
+    def replay(*flags):
+        return mxheadless("replay", "--failed", *flags, *any_database.flags)
+
+    assert replay("--since=1d", "--subscription", first).stdout == "Queued 2000 deliveries again\n"
+    assert replay("--subscription", disabled).returncode == 1
+    rest = replay()
+    assert (rest.returncode, rest.stdout) == (0, "Queued 8 deliveries again\n")
+    assert "left 7 deliveries" in rest.stderr
+    assert any_database.count("deliveries", "status = 'pending' AND url = ?", f"{URL}/0") == 2003
+    assert any_database.count("deliveries", "status = 'pending' AND url = ?", f"{URL}/1") == 5
+
+
+def test_prune_deletes_only_old_delivered_rows(mxheadless, any_database):
+    subscription, now = any_database.add_subscription(URL), int(time.time())
+    old = {"created_on": now - 40 * DAY}
+    kept = [any_database.queue(subscription, status=status, **old)
+            for status in ("pending", "failed")]
+    any_database.queue(subscription, 2000, status="delivered", delivered_on=now - 31 * DAY, **old)
+    kept.append(
+        any_database.queue(subscription, status="delivered", delivered_on=now - 29 * DAY, **old))
+
+    result = mxheadless("prune", "--older-than=30d", *any_database.flags)
+    assert (result.returncode, result.stdout) == (0, "Deleted 2000 deliveries\n")
+    assert listed_ids(mxheadless, any_database) == kept[::-1]
+
+
+def test_prune_passes_a_locked_row_that_it_keeps(mxheadless, database):
+    subscription = database.add_subscription(URL)
+    database.queue(subscription, 1000, status="delivered", delivered_on=5)
+    claimed = database.queue(subscription)
+    database.queue(subscription, 1000, status="delivered", delivered_on=5)
+    with database.connect() as sender, sender.cursor() as cursor:
+        sender.begin()
+        cursor.execute(database.expand(f"SELECT id FROM {{deliveries}} WHERE id = {claimed} "
+                                       "FOR UPDATE"))
+        result = mxheadless("prune", "--older-than=1d", *database.flags, timeout=20)
+    assert result.stdout == "Deleted 2000 deliveries\n"
+
+
+def test_a_refused_change_is_a_failure(mxheadless, database):
+    database.queue(database.add_subscription(URL), status="delivered", delivered_on=5)
+    database.server.query(f"REVOKE DELETE ON {database.name}.* FROM {database.account}")
+    result = mxheadless("prune", "--older-than=1d", *database.flags)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "DELETE command denied" in result.stderr

@@ -1,0 +1,126 @@
+"""--modx: finding a site's database from its own PHP files."""
+
+import os
+import pwd
+
+import pytest
+
+from harness.site import php_literal
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes the owners of files")
+EMPTY = (0, "No subscriptions\n", "")
+
+
+def config_file(site):
+    return site.root / "core" / "config" / "config.inc.php"
+
+
+def append(path, code):
+    path.write_text(path.read_text() + code + "\n")
+
+
+def outcome(result):
+    return result.returncode, result.stdout, result.stderr
+
+
+def test_the_site_is_found_at_or_above(mxheadless, any_database, site):
+    assert outcome(mxheadless("subscriptions", cwd=site.root / "assets" / "components")) == EMPTY
+    assert outcome(mxheadless("subscriptions", "--modx", f"{site.root}/",
+                              env={"MXHEADLESS_DB": "not this"})) == EMPTY
+
+
+def test_no_site(mxheadless):
+    result = mxheadless("subscriptions")
+    assert result.returncode == 1 and "--modx=DIR" in result.stderr
+    assert "No such file" in mxheadless("subscriptions", "--modx=missing").stderr
+
+
+@pytest.mark.parametrize("password", ["plain", "a b;c|d,e='\"\\$#${x}\tпароль ", ""],
+                         ids=["plain", "odd", "empty"])
+def test_only_the_sites_password_counts(mxheadless, workspace, make_database, make_site, password):
+    database = make_database(prefix="shop_")
+    database.server.query("ALTER USER %s@'%%' IDENTIFIED BY %s", database.user, password)
+    database.password = password
+    home = workspace.directory("home")
+    (home / ".my.cnf").write_text("[client]\npassword=stray\nuser=stray\n")
+
+    result = mxheadless("subscriptions", "--modx", make_site(database).root,
+                        env={"MYSQL_PWD": "stray", "HOME": str(home)})
+    assert outcome(result) == EMPTY
+
+
+@pytest.mark.parametrize("dsn, server", [
+    ("mysql:host=127.0.0.1:{port};dbname={name}", ""),
+    ("mysql:host=localhost; port={port}; dbname={name};", "localhost"),
+    ("mysql:unix_socket={socket};dbname={name}", "127.0.0.1"),
+    ("mysql:host=localhost:{socket};dbname={name}", ""),
+    ("", "localhost:{port}"),
+])
+def test_ways_to_name_the_server(mxheadless, database, make_site, dsn, server):
+    facts = {"port": database.server.port, "socket": database.server.socket, "name": database.name}
+    database.dsn, database.host = dsn.format(**facts), server.format(**facts)
+    assert outcome(mxheadless("subscriptions", "--modx", make_site(database).root)) == EMPTY
+
+
+def test_files_are_evaluated_as_php_would(mxheadless, database, site):
+    moved = site.root.parent / "private"
+    (site.root / "core").rename(moved)
+    (site.root / "config.core.php").write_text(
+        "\ufeff<?php define('MODX_CORE_PATH', dirname(__DIR__) . '/private/');\n"
+        "define('MODX_CONFIG_KEY', 'live'); ?>\nstray\n")
+    (moved / "config" / "config.inc.php").rename(moved / "config" / "shared.php")
+    (moved / "config" / "live.inc.php").write_text(
+        "<?php declare(strict_types=1);\n"
+        "require dirname(__FILE__) . '/shared.php';\n"
+        "echo \"dbase\\0wrong\\0\", $undefined; fwrite(STDERR, 'stray'); ob_start();\n"
+        "$database_password = MODX_CONFIG_KEY === 'live' ? getenv('SITE_PASSWORD') : '';\n")
+    flags = ["subscriptions", "--modx", site.root]
+    assert outcome(mxheadless(*flags, env={"SITE_PASSWORD": database.password})) == EMPTY
+    assert "Access denied" in mxheadless(*flags).stderr
+
+
+@pytest.mark.parametrize("code, cause", [
+    ("$database_password = 'x' 'hunter2';", "ParseError on line"),
+    ("throw new Exception('hunter2');", "Exception on line"),
+    ("require '/missing/file.php';", "/missing/file.php"),
+    ("die('hunter2');", "exits early"),
+    ("$database_dsn = 'sqlsrv:server=x';", "not for MySQL"),
+    ("$database_user = 'me,host=elsewhere';", "cannot carry"),
+    ("$table_prefix = 'x` --';", "$table_prefix"),
+])
+def test_a_broken_config_names_its_fault(mxheadless, database, site, code, cause):
+    append(config_file(site), code)
+    result = mxheadless("subscriptions", "--modx", site.root)
+    assert result.returncode == 1
+    assert cause in result.stderr and "hunter2" not in result.stderr
+
+
+def test_missing_php(mxheadless, site):
+    result = mxheadless("subscriptions", "--modx", site.root, env={"PATH": str(site.root)})
+    assert result.returncode == 1 and "install php-cli" in result.stderr
+
+
+@needs_root
+@pytest.mark.parametrize("owners, runners", [
+    (("daemon", "www-data"), ("daemon", "www-data")),
+    (("www-data", "root"), ("www-data", "nobody")),
+])
+def test_each_file_runs_as_its_owner(mxheadless, workspace, sqlite, site, owners, runners):
+    reports = workspace.directory("reports")
+    reports.chmod(0o777)
+    files = (site.root / "config.core.php", config_file(site))
+    for path, owner in zip(files, owners):
+        append(path, f"file_put_contents({php_literal(str(reports / path.name))}, "
+                     "__FILE__ . \"\\n\" . file_get_contents('/proc/self/status'));")
+        os.chown(path, pwd.getpwnam(owner).pw_uid, 0)
+        path.chmod(0o600)
+    os.chown(site.root, 0, 0)
+    site.root.chmod(0o700)
+
+    assert outcome(mxheadless("subscriptions", "--modx", site.root, extra_groups=[0, 4])) == EMPTY
+    for path, runner in zip(files, map(pwd.getpwnam, runners)):
+        file, *lines = (reports / path.name).read_text().splitlines()
+        status = {name: values for name, *values in map(str.split, lines)}
+        assert file == str(path)
+        assert (status["Uid:"], status["Gid:"], status["Groups:"]) == (
+            [str(runner.pw_uid)] * 4, [str(runner.pw_gid)] * 4, [])

@@ -1,0 +1,110 @@
+"""The command line itself: help, exit statuses and mistakes."""
+
+import re
+
+import pytest
+
+from harness.product import CHECKOUT
+
+SUBCOMMANDS = ("init doctor subscribe subscriptions enable disable unsubscribe ping emit "
+               "deliveries replay prune worker").split()
+
+
+def test_version(mxheadless):
+    result = mxheadless("--version")
+    assert result.returncode == 0
+    assert re.fullmatch(r"mxheadless \d+\.\d+\.\d+\n", result.stdout)
+
+
+def test_overview_lists_every_subcommand(mxheadless):
+    asked, bare = mxheadless("--help"), mxheadless()
+    assert (asked.returncode, bare.returncode) == (0, 2)
+    assert asked.stdout == bare.stderr
+    assert re.findall(r"^  ([a-z]+) ", asked.stdout, re.M) == SUBCOMMANDS
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_help_and_both_manuals_have_every_flag(mxheadless, name):
+    result = mxheadless(name, "--help")
+    assert result.returncode == 0
+    assert result.stdout.startswith(f"Usage: mxheadless {name} ")
+    assert result.stdout == mxheadless("help", name.upper()).stdout
+
+    flags = re.findall(r"^  (--[a-z-]+)", result.stdout, re.M)
+    assert "--modx" in flags
+    for page in ("mxheadless.1", "command.md"):
+        text = (CHECKOUT / "docs" / page).read_text().replace("\\-", "-")
+        assert [word for word in (name, *flags) if word not in text] == []
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ("frobnicate", 'no subcommand "frobnicate"'),
+    ("worker --fast", "no flag --fast"),
+    ("worker -x", "no flag -x"),
+    ("worker --json", "worker does not take --json"),
+    ("worker --limit", "--limit needs a value"),
+    ("worker --limit --follow", "--limit needs a value"),
+    ("worker --follow=yes", "--follow takes no value"),
+    ("worker --limit=many", "--limit takes a whole number"),
+    ("worker --follow --limit=5", "--limit is for a single run"),
+    ("worker --timeout=soon", "--timeout takes a time"),
+    ("worker --concurrency=0", "from 1 to 256"),
+    ("worker --allow-networks=10.0.0.0/33", '"10.0.0.0/33" is not'),
+    ("worker --modx=. --db=host=localhost", "not both"),
+    ("worker --table-prefix=x_", "go with --db"),
+    ("worker --db=dbname=x --db-driver=pgsql", "must be mysql"),
+    ("worker --db=dbname=x --table-prefix=a`b", "--table-prefix takes letters"),
+    ("enable", "an argument is missing"),
+    ("enable isr", '"isr" is not an id'),
+    ("disable 0", '"0" is not an id'),
+    ("deliveries --status=lost", "pending, delivered or failed"),
+    ("deliveries --since=2026-02-30", "a date in UTC"),
+    ("replay", "needs the ids"),
+    ("replay 1 --failed", "not both"),
+    ("replay 1 --since=1h", "go with --failed"),
+    ("prune", "needs an age"),
+    ("prune --older-than=30", "with its unit"),
+    ("prune --older-than=1m", "with its unit"),
+    ("prune --older-than=-1d", "with its unit"),
+    ("emit resources.updated", "--id"),
+    ("emit resources.* --id=1", "one exact name"),
+    ("emit resources.saved --id=1", "created, updated and deleted"),
+    ("emit resources.updated --id=1 --uri=\udcff", "valid UTF-8"),
+    ("doctor --url=ftp://127.0.0.1", "the site's address"),
+])
+def test_bad_usage_names_its_cause(mxheadless, arguments, cause):
+    result = mxheadless(*arguments.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [
+    ["subscriptions", "--db", "user=me", "pass=hunter2"],
+    ["subscriptions", "--db=user=me,pass=a hunter2"],
+    ["subscriptions", "--database=pass=hunter2"],
+    ["--db", "user=me", "pass=hunter2", "subscriptions"],
+    ["replay", "--db", "user=me", "pass=hunter2"],
+])
+def test_a_mistake_does_not_echo_the_password(mxheadless, arguments):
+    result = mxheadless(*arguments)
+    assert result.returncode == 2
+    assert "hunter2" not in result.stderr
+
+
+def test_flags_stand_anywhere_in_either_form(mxheadless, sqlite):
+    result = mxheadless("--db", sqlite.parameters, "Subscriptions", "--db-driver", " SQLite3 ")
+    assert (result.returncode, result.stdout) == (0, "No subscriptions\n")
+
+
+def test_database_from_the_environment(mxheadless, make_database):
+    database = make_database(prefix="shop_")
+    result = mxheadless("subscriptions", "--json", "--table-prefix=shop_",
+                        env={"MXHEADLESS_DB": database.parameters})
+    assert (result.returncode, result.stdout) == (0, "[]\n")
+
+
+def test_a_refused_login_is_a_failure(mxheadless, database):
+    result = mxheadless("subscriptions", "--db", database.parameters.replace("pass=", "pass=x"))
+    assert result.returncode == 1
+    assert "Access denied" in result.stderr
+    assert database.password not in result.stderr
