@@ -1,0 +1,24 @@
+/* X-API-Key and Authorization. */
+#include "fuzz.h"
+
+#include "site/credential.h"
+
+void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
+{
+    (void)pool;
+    for (mxh_credential_kind_t kind = 0; kind < MXH_CREDENTIAL_KINDS; kind++) {
+        mxh_credential_t found;
+        mxh_row_name_t name, again;
+
+        if (!mxh_credential_find(kind, *lines[0] ? lines[0] : NULL, *lines[1] ? lines[1] : NULL,
+                                 &found)) {
+            continue;
+        }
+        REQUIRE(found.id.size && !memchr(found.id.data, '_', found.id.size));
+        REQUIRE(found.secret.size && found.secret.size <= strlen(found.secret.data));
+        if (mxh_row_name_make(kind, found.id, &name)) {
+            REQUIRE(mxh_row_name_make(kind, mxh_span(name.id), &again));
+            REQUIRE(memcmp(&name, &again, sizeof(name)) == 0);
+        }
+    }
+}
