@@ -43,8 +43,8 @@ struct mxh_calls_t {
     int unfinished; /* queued or running, and not overdue */
 };
 
-static atomic_bool closing;
-static atomic_int calls_running;
+/* In all sets of this process. */
+static atomic_int unattended_calls;
 
 static void init_condition(pthread_cond_t *condition)
 {
@@ -117,11 +117,7 @@ static void run_job(mxh_calls_t *calls, job_t *job, mxh_helper_t *helper)
     job->state = RUNNING;
     pthread_mutex_unlock(&calls->mutex);
 
-    calls_running++;
-    if (!closing) {
-        job->run(job->data, helper);
-    }
-    calls_running--;
+    job->run(job->data, helper);
 
     pthread_mutex_lock(&calls->mutex);
     APR_RING_REMOVE(job, link);
@@ -130,6 +126,7 @@ static void run_job(mxh_calls_t *calls, job_t *job, mxh_helper_t *helper)
     }
     else {
         calls->unfinished--;
+        unattended_calls -= !job->ended;
     }
     job->state = ENDED;
     if (job->ended) {
@@ -197,6 +194,7 @@ bool mxh_calls_start(mxh_calls_t *calls, const mxh_call_t *call)
     pthread_mutex_lock(&calls->mutex);
     bool started = count_lane(&calls->queued, call->lane) < MAX_UNATTENDED_PER_LANE
                    && enqueue(calls, call) != NULL;
+    unattended_calls += started;
     pthread_mutex_unlock(&calls->mutex);
     return started;
 }
@@ -240,12 +238,11 @@ bool mxh_calls_run(mxh_calls_t *calls, const mxh_call_t *call, apr_interval_time
     return ended;
 }
 
-void mxh_calls_close(apr_interval_time_t patience)
+void mxh_calls_await_all(apr_interval_time_t patience)
 {
     apr_time_t deadline = mxh_clock_steady() + patience;
 
-    closing = true;
-    while (calls_running && mxh_clock_steady() < deadline) {
+    while (unattended_calls && mxh_clock_steady() < deadline) {
         apr_sleep(MXH_MSEC(1));
     }
 }

@@ -39,8 +39,9 @@ bool mxh_calls_start(mxh_calls_t *calls, const mxh_call_t *call);
 /* True if the call ended in time. If not, it is dropped, or runs on if it has begun. */
 bool mxh_calls_run(mxh_calls_t *calls, const mxh_call_t *call, apr_interval_time_t patience);
 
-/* Before the process exits: begins no more calls, and lets those that run finish for a moment.
- * It takes no lock, so a signal handler may call it. */
-void mxh_calls_close(apr_interval_time_t patience);
+/* Waits a while for the calls that nobody else waits for. A process should do so before it exits,
+ * since exit() takes libraries apart under a running call. It takes no lock, so a signal handler
+ * may call it. */
+void mxh_calls_await_all(apr_interval_time_t patience);
 
 #endif

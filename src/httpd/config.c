@@ -112,6 +112,23 @@ const mxh_config_t *mxh_config_for_directory(const server_rec *s, const char *di
     return config;
 }
 
+bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_pool_t *pool)
+{
+    const apr_array_header_t *sections = sections_of(s);
+    bool by_class = false, by_name = false;
+
+    for (int i = 0; i < sections->nelts; i++) {
+        const core_dir_config *core =
+            ap_get_core_module_config(APR_ARRAY_IDX(sections, i, ap_conf_vector_t *));
+
+        if (!core->r && section_applies(core, directory, pool)) {
+            by_class = core->override & OR_UNSET ? by_class : core->override & OR_FILEINFO;
+            by_name = core->override_list ? !apr_is_empty_table(core->override_list) : by_name;
+        }
+    }
+    return by_class || by_name;
+}
+
 apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool)
 {
     apr_array_header_t *directories = apr_array_make(pool, 4, sizeof(const char *));

@@ -69,6 +69,9 @@ static inline const mxh_host_t *mxh_host_of(const server_rec *s)
 const mxh_config_t *mxh_config_for_directory(const server_rec *s, const char *directory,
                                              apr_pool_t *pool);
 
+/* Whether AllowOverride lets a .htaccess in this directory hold our directives. */
+bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_pool_t *pool);
+
 /* The directories (const char *) of this host's plain <Directory> sections that configure us. */
 apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool);
 

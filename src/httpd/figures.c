@@ -8,6 +8,8 @@
 /* An outbox that the sender has not reported on for this long has left it. */
 #define OUTBOX_LIFETIME_SECONDS 3600
 
+#define MARK_SIZE (2 + MXH_DECIMAL_SIZE)
+
 mxh_site_figures_t *mxh_figures_find_site(apr_uint64_t site)
 {
     return mxh_table_peek(mxh_shared->tables[MXH_TABLE_SITES], site);
@@ -23,7 +25,12 @@ mxh_site_figures_t *mxh_figures_add_site(apr_uint64_t site, const char *name)
     }
     mxh_site_figures_t *figures = slot.value;
     if (!slot.entry->expires) {
-        mxh_text_clean(figures->name, sizeof(figures->name), mxh_span(name));
+        mxh_text_clean(figures->name, sizeof(figures->name) - MARK_SIZE, mxh_span(name));
+        /* Names that were cut or cleaned could coincide. */
+        if (strcmp(figures->name, name) != 0) {
+            apr_snprintf(figures->name + strlen(figures->name), MARK_SIZE, " #%u",
+                         ++mxh_shared->altered_names);
+        }
         /* The newest gives way, so that a tenant who invents prefixes displaces only those. */
         slot.entry->weight = APR_UINT32_MAX - mxh_clock_unix();
         atomic_thread_fence(memory_order_release);

@@ -369,6 +369,9 @@ MXH_OUT_OF_LINE static int finish_request(request_rec *r, const mxh_request_t *s
             mxh_figures_tally(mxh_figures_find_site(state->site), state);
         }
     }
+    if (mxh_forks_per_connection) {
+        mxh_calls_await_all(MXH_HELPERS_PATIENCE);
+    }
     /* The manager's requests write too, and they are not the API's. */
     if (r->method_number != M_GET && r->method_number != M_OPTIONS
         && (!state || state->verdict == MXH_ADMITTED)) {
@@ -385,5 +388,6 @@ int mxh_gate_finish(request_rec *r)
 {
     const mxh_request_t *state = mxh_request_of(r);
 
-    return state || r->method_number != M_GET ? finish_request(r, state) : DECLINED;
+    return state || r->method_number != M_GET || mxh_forks_per_connection ? finish_request(r, state)
+                                                                          : DECLINED;
 }

@@ -26,6 +26,7 @@ typedef struct {
     atomic_llong early_until; /* no early refusal is valid beyond this time */
     atomic_uint generation;   /* of the newest configuration */
     atomic_uint tenants_version;
+    atomic_uint altered_names;
     pthread_mutex_t sender; /* held by the child that sends */
     int wake_pipe[2];       /* carries database digests to that child */
 } mxh_shared_t;

@@ -215,7 +215,9 @@ apr_array_header_t *mxh_tenants_list(const server_rec *main_server, apr_pool_t *
         while (s && mxh_host_of(s)->digest != record.host) {
             s = s->next;
         }
-        if (s) {
+        /* A restart may have removed the host, or its tenant's right to .htaccess. */
+        if (s
+            && mxh_config_allows_htaccess(s, ap_make_dirstr_parent(pool, record.htaccess), pool)) {
             APR_ARRAY_PUSH(list, mxh_tenant_t) = make_tenant(s, &record, pool);
         }
         else {

@@ -43,7 +43,7 @@ typedef struct {
     apr_time_t listed_at, checked_at;
 } duty_t;
 
-bool mxh_thread_is_wanted;
+bool mxh_thread_is_wanted, mxh_forks_per_connection;
 
 /* Under prefork a stop comes inside a signal handler, so these are atomics and a pipe. */
 static _Atomic phase_t phase = ENDED;
@@ -53,8 +53,9 @@ static int stop_pipe[2] = {-1, -1};
 
 void mxh_thread_configure(server_rec *main_server)
 {
-    bool switches_users =
-        ap_find_linked_module("mpm_itk.c") || ap_find_linked_module("mod_ruid2.c");
+    mxh_forks_per_connection = ap_find_linked_module("mpm_itk.c") != NULL;
+
+    bool switches_users = mxh_forks_per_connection || ap_find_linked_module("mod_ruid2.c");
 
     mxh_thread_is_wanted = mxh_needs.has_database && !switches_users;
     if (mxh_needs.has_database && switches_users) {
@@ -213,7 +214,10 @@ static apr_status_t await_end(void *pchild)
     while (phase == SENDING && mxh_clock_steady() < deadline) {
         apr_sleep(MXH_MSEC(1));
     }
-    mxh_calls_close(EXIT_MARGIN);
+    mxh_calls_await_all(
+        stopped_at
+            ? MXH_MAX(MXH_MIN(deadline - mxh_clock_steady(), MXH_HELPERS_PATIENCE), EXIT_MARGIN)
+            : MXH_HELPERS_PATIENCE);
     return APR_SUCCESS;
 }
 

@@ -7,8 +7,16 @@
 
 #include <httpd.h>
 
+#include "base/clock.h"
+
 /* Whether this configuration has anything to send, and can send it safely. */
 extern bool mxh_thread_is_wanted;
+
+/* Under mpm-itk, whose process for a connection exits without running any cleanup. */
+extern bool mxh_forks_per_connection;
+
+/* How long a process that is about to exit waits for its look-ups. */
+#define MXH_HELPERS_PATIENCE MXH_MSEC(250)
 
 /* In the parent. */
 void mxh_thread_configure(server_rec *main_server);

@@ -33,7 +33,6 @@ static void overlay(mxh_settings_t *under, const mxh_settings_t *over)
 static const mxh_settings_t *merge_layer(const mxh_settings_t *outer, const mxh_settings_t *inner,
                                          apr_uint64_t hidden, apr_pool_t *pool)
 {
-    hidden |= hidden & DATABASE_BITS ? DATABASE_BITS : 0;
     if (!outer || !(outer->given & ~hidden)) {
         return inner;
     }
@@ -50,10 +49,13 @@ mxh_layers_t mxh_layers_merge(const mxh_layers_t *outer, const mxh_layers_t *inn
                               apr_pool_t *pool)
 {
     apr_uint64_t by_admin = inner->admin ? inner->admin->given : 0;
+    apr_uint64_t database = by_admin & DATABASE_BITS ? DATABASE_BITS : 0;
+    /* A tenant's table prefix belongs to the tenant's login, and goes with it. */
+    apr_uint64_t login = database ? database | MXH_BIT(MXH_TABLE_PREFIX) : 0;
 
     return (mxh_layers_t){
-        .admin = merge_layer(outer->admin, inner->admin, by_admin, pool),
-        .tenant = merge_layer(outer->tenant, inner->tenant, by_admin, pool),
+        .admin = merge_layer(outer->admin, inner->admin, database, pool),
+        .tenant = merge_layer(outer->tenant, inner->tenant, by_admin | login, pool),
         .ceiling = merge_layer(outer->ceiling, inner->ceiling, 0, pool),
     };
 }
