@@ -17,14 +17,15 @@ static const char page_head[] =
     "body{font:15px/1.45 system-ui,sans-serif;max-width:62rem;margin:1.5rem auto;padding:0 1rem}"
     "h1{font-size:1.4rem;margin:0}h2{font-size:1.1rem;margin:0;overflow-wrap:anywhere}"
     "section{border:1px solid #8885;border-radius:8px;padding:.8rem 1rem;margin:1rem 0}"
-    "table{border-collapse:collapse;margin:.6rem 0;width:100%;table-layout:fixed}"
+    "table{border-collapse:collapse;margin:.7rem 0 0;width:100%;table-layout:fixed}"
     "th,td{text-align:left;padding:.15rem .6rem .15rem 0;overflow-wrap:anywhere}"
     "th,small{font-size:.85rem;font-weight:400;opacity:.75}"
     "td{font-variant-numeric:tabular-nums}tr:first-child{border-bottom:1px solid #8884}"
     ".bad{color:#d93025;font-weight:600}"
     ".note{background:#f9ab0026;border-radius:4px;padding:.4rem .6rem}"
     "</style></head><body><h1>mod_mxheadless</h1>"
-    "<small>Version " PACKAGE_VERSION ". Totals run from the server's start. "
+    /* httpd's headers empty PACKAGE_VERSION. */
+    "<small>Version " VERSION ". Totals run from the server's start. "
     "<a href=\"?metrics\">Metrics</a></small>\n";
 
 static void write_text(request_rec *r, const char *before, const char *text, const char *after)
@@ -122,7 +123,7 @@ static void write_outbox(request_rec *r, const mxh_report_t *report,
                          const mxh_outbox_figures_t *outbox)
 {
     ap_rputs("<table><tr><th>Webhooks pending</th><th>Oldest pending</th><th>Delivered</th>"
-             "<th>Mean delay</th><th>Attempts to be retried</th><th>Failed for good</th></tr><tr>",
+             "<th>Mean delay</th><th>Retries</th><th>Failed for good</th></tr><tr>",
              r);
     write_cell(r, outbox->pending, "");
     write_cell(r, mxh_report_oldest_age(report, outbox), " s");

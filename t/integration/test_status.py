@@ -216,7 +216,8 @@ def test_odd_directory_names_make_valid_labels(httpd, workspace):
     server = httpd(start=False)
     hosts = "".join(
         f"<VirtualHost *:*>\nServerName host{number}\n"
-        f"DocumentRoot '{homes}/${{NAME{number}}}'\n</VirtualHost>\n" for number in range(len(names)))
+        f"DocumentRoot '{homes}/${{NAME{number}}}'\n</VirtualHost>\n"
+        for number in range(len(names)))
     server.env.update({f"NAME{number}": name for number, name in enumerate(names)})
     server.configure(f'{STATUS}MxHeadless On\n<Directory "{homes}">\nRequire all granted\n'
                      f"</Directory>\n{hosts}")
@@ -238,6 +239,7 @@ def test_the_page_stands_alone(httpd):
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
     page = Page(server)
     assert [value for name, value in page.attributes if name in ("href", "src")] == ["?metrics"]
+    assert re.search(r"Version \d+\.\d+", page.text)
     assert "No site has had an API request yet" in page.text
 
     assert server.client.get("/status?metrics=").headers["Content-Type"].startswith("text/plain")
@@ -317,13 +319,14 @@ def test_a_tenant_cannot_open_the_page(httpd, site, htaccess):
     """The rule rests on a variable, which a tenant can set before passing the request on."""
     (site.root / ".htaccess").write_text(f"SetEnvIf Host . OPERATOR\n{htaccess}\n")
     (site.root / "include.html").write_text('<!--#include virtual="/status" -->')
-    server = httpd(site.main_server(in_directory="AllowOverride All") + """
+    config = site.main_server(in_directory="AllowOverride All") + """
         SetEnvIf Remote_Addr ^127.0.0.2$ OPERATOR
         <Location /status>
             MxHeadlessStatus On
             Require env OPERATOR REDIRECT_OPERATOR
-        </Location>""", modules=["access_compat", "include", "setenvif"],
-        expect_log=["AH01630", "AH00124", "include:error"])
+        </Location>"""
+    server = httpd(config, modules=["access_compat", "include", "setenvif"],
+                   expect_log=["AH01630", "AH00124", "include:error"])
     assert TITLE in server.client.get("/status", source="127.0.0.2").body
     for path in "/status", "/", "/missing", "/include.html":
         assert TITLE not in server.client.get(path).body, path
