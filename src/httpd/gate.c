@@ -268,30 +268,32 @@ static int decide(gate_t *gate)
     }
     bool is_counted = find_bucket(gate);
 
+    int status = OK;
+
     /* A body of unknown length is read before the request counts, unless the client is blocked. */
     if (length == MXH_UNKNOWN_LENGTH) {
-        bool is_spent =
-            is_counted && mxh_counter_is_spent(mxh_counters, &gate->bucket, mxh_clock_unix());
-
-        if (is_spent && !count_request(gate)) {
-            state->verdict = MXH_RATE_LIMITED;
+        if (is_counted && mxh_counter_is_spent(mxh_counters, &gate->bucket, mxh_clock_unix())) {
+            if (!count_request(gate)) {
+                state->verdict = MXH_RATE_LIMITED;
+                return OK;
+            }
+            is_counted = false; /* a new window has just opened, and counted it */
+        }
+        status = mxh_body_limit(r, state, max_body);
+        if (state->verdict != MXH_ADMITTED) {
+            state->has_quota = false;
             return OK;
         }
-        is_counted = is_counted && !is_spent;
-
-        int status = mxh_body_limit(r, state, max_body);
-        if (status != OK || state->verdict != MXH_ADMITTED) {
-            state->has_quota = false;
-            return status;
-        }
     }
+    /* One whose body is broken counts too, since an ErrorDocument may still take it to PHP. */
     if (is_counted && !count_request(gate)) {
         state->verdict = MXH_RATE_LIMITED;
+        return OK;
     }
-    else if (!check_query(gate)) {
+    if (status == OK && !check_query(gate)) {
         state->verdict = MXH_INVALID_QUERY;
     }
-    return OK;
+    return status;
 }
 
 static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target)

@@ -155,7 +155,7 @@ static const char *normalise_server(const char *word, apr_pool_t *pool)
     char *host, *scope;
     apr_port_t port;
 
-    if (apr_cstr_casecmpn(word, "unix:", 5) == 0) {
+    if (apr_cstr_casecmpn(word, "unix:/", 6) == 0) {
         word += 5;
     }
     if (*word == '/') {

@@ -51,6 +51,7 @@ TEST(values_are_read_as_people_type_them)
         {MXH_CORS_ORIGINS, "app.example", "refused"},
         {MXH_CORS_ORIGINS, "https://*.example", "refused"},
         {MXH_MEMCACHED, "B:1, unix:/run/m a [::1]", "/run/m,[::1]:11211,a:11211,b:1"},
+        {MXH_MEMCACHED, "unix:11211", "unix:11211"},
         {MXH_MEMCACHED, "a:99999", "refused"},
         {MXH_MEMCACHED, "11211", "refused"},
     };
