@@ -139,6 +139,13 @@ def test_a_second_htaccess_is_bound_like_the_first(httpd, site):
     assert [server.client.get(path).status for path in (API, entry, API, entry)] == LIMITED_AT_THREE
 
 
+def test_under_a_site_name_another_prefix_is_no_new_bucket(httpd, site):
+    (site.root / "assets" / ".htaccess").write_text("MxHeadlessPrefix /second\n")
+    server = httpd(site.virtual_host(RATE_CEILING + "MxHeadlessSiteName shop"))
+    entry = "/assets/components/mxheadless/api.php/v1/resources"
+    assert [server.client.get(path).status for path in (API, entry, API, entry)] == LIMITED_AT_THREE
+
+
 @pytest.mark.parametrize("settings", [
     {"rate_limit_max_requests": 1000},
     {"rate_limit_max_requests": 0},

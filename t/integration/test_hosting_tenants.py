@@ -297,16 +297,18 @@ def test_tenants_share_no_counters_settings_or_verdicts(httpd, hosting, make_sit
         assert response.headers["X-RateLimit-Remaining"] == "119"
 
 
-def test_a_tenant_in_a_folder_cannot_spend_its_neighbours_quota(httpd, make_site):
-    """The two share a document root, and api.php answers whatever the prefix is."""
+def test_site_names_keep_tenants_in_one_document_root_apart(httpd, make_site):
+    """Without a name, a copied prefix would make them one site."""
     owner = make_site(folder="owner", options={"mxheadless_api_prefix": "/owner/api"})
     neighbour = make_site()
     for site in owner, neighbour:
         site.htaccess("MxHeadless On\nMxHeadlessPrefix /owner/api\nMxHeadlessRateLimitMax 2")
     neighbour.root.rename(owner.document_root / "neighbour")
     (owner.document_root / "neighbour/assets/components/mxheadless/api.php").write_text("")
-    server = httpd(owner.virtual_host())
+    server = httpd(owner.virtual_host("".join(
+        f'<Directory "{owner.document_root}/{name}">\nMxHeadlessSiteName {name}\n</Directory>\n'
+        for name in ("owner", "neighbour"))))
 
-    for _ in range(2):
-        server.client.get("/neighbour/assets/components/mxheadless/api.php/v1/resources")
+    entry = "/neighbour/assets/components/mxheadless/api.php/v1/resources"
+    assert [server.client.get(entry).status for _ in range(3)] == [200, 200, 429]
     assert server.client.get(f"/owner{API}").headers["X-RateLimit-Remaining"] == "1"
