@@ -19,7 +19,13 @@ apu_config=`$APXS -q APU_CONFIG`
 AC_SUBST([APR_CPPFLAGS], ["`$apr_config --cppflags` -isystem `$apr_config --includedir` -isystem `$apu_config --includedir`"])
 AC_SUBST([APR_LIBS], ["`$apu_config --link-ld` `$apr_config --link-ld`"])
 AC_SUBST([HTTPD_CPPFLAGS], ["-isystem `$APXS -q INCLUDEDIR`"])
-AC_SUBST([moduledir], [`$APXS -q LIBEXECDIR`])
+
+# httpd decides where its modules live, so --prefix does not move this one.
+AC_ARG_WITH([moduledir],
+            [AS_HELP_STRING([--with-moduledir=DIR], [where to install the module (default: as apxs says)])],
+            [moduledir=$withval], [moduledir=`$APXS -q LIBEXECDIR`])
+AS_CASE([$moduledir], [yes|no|""], [AC_MSG_ERROR([--with-moduledir takes a directory])])
+AC_SUBST([moduledir])
 
 PKG_CHECK_MODULES([DEPS], [libcurl >= 7.68 libcrypto jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
