@@ -87,6 +87,7 @@ static void register_hooks(apr_pool_t *pool)
 {
     /* So that a log's conditions on SetEnvIf's variables hold for refusals too. */
     static const char *const setenvif[] = {"mod_setenvif.c", NULL};
+    static const char *const dir[] = {"mod_dir.c", NULL};
 
     (void)pool;
     mxh_body_register();
@@ -104,6 +105,7 @@ static void register_hooks(apr_pool_t *pool)
     /* A request, in order. The first page adds translate_name and handler: see pages.h. */
     ap_hook_map_to_storage(map_to_storage, NULL, NULL, APR_HOOK_LAST);
     ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
+    ap_hook_fixups(mxh_gate_check_late, dir, NULL, APR_HOOK_LAST);
     ap_hook_insert_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
     ap_hook_insert_error_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
     ap_hook_log_transaction(mxh_gate_finish, NULL, NULL, APR_HOOK_FIRST);

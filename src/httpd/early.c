@@ -23,7 +23,7 @@ typedef struct {
     char prefix[MXH_MAX_PREFIX_BYTES];
     /* The file name where the walk stopped. Any name under it has the same configuration, unless
      * it is a directory, in which there may be more to walk. */
-    char stem[MAX_STEM_BYTES];
+    char stem[MAX_STEM_BYTES + 1];
 } record_t;
 
 const apr_size_t mxh_early_record_size = sizeof(record_t);
@@ -59,7 +59,8 @@ void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_
 {
     mxh_slot_t slot;
 
-    if (!is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
+    /* After mod_dir or MultiViews, the name is no longer the one that the walk gave. */
+    if (state->is_late || !is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
         return;
     }
     apr_uint64_t key = via_proxy ? proxied_key(peer_key(r), headers->forwarded_for) : peer_key(r);
@@ -120,9 +121,13 @@ MXH_OUT_OF_LINE static int refuse_if_blocked(request_rec *r)
     if (!is_plain(r, &headers)
         || !(recall(peer, now, &record)
              || recall(proxied_key(peer, headers.forwarded_for), now, &record))
-        || !is_under_stem(r->filename, &record)
-        || !mxh_route_find(&target, (mxh_span_t){record.prefix, record.prefix_size}, &route,
-                           r->pool)
+        || !is_under_stem(r->filename, &record)) {
+        return DECLINED;
+    }
+    /* As the walk would split it. */
+    target.script = record.stem;
+    target.path_info = r->filename + record.stem_size;
+    if (!mxh_route_find(&target, (mxh_span_t){record.prefix, record.prefix_size}, &route, r->pool)
         || mxh_route_is_too_long(&route, record.max_uri_bytes, r->pool)) {
         return DECLINED;
     }

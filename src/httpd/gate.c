@@ -96,11 +96,12 @@ static apr_uint64_t site_digest(const gate_t *gate)
     return mxh_digest_join(mxh_digest(span.data, span.size), gate->prefix->digest);
 }
 
-static void open_state(gate_t *gate)
+static void open_state(gate_t *gate, bool is_late)
 {
     mxh_request_t *state = apr_palloc(gate->r->pool, sizeof(*state));
 
     *state = (mxh_request_t){.is_shadow = gate->config->mode == MXH_SHADOW,
+                             .is_late = is_late,
                              .identity = MXH_ANONYMOUS,
                              .site = site_digest(gate),
                              .database = gate->config->database};
@@ -296,7 +297,8 @@ static int decide(gate_t *gate)
     return status;
 }
 
-static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target)
+static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target,
+                        bool is_late)
 {
     gate_t gate; /* each part is set before it is read: zeroing it all costs too much */
 
@@ -306,7 +308,7 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
     if (!find_route(&gate, target)) {
         return DECLINED;
     }
-    open_state(&gate);
+    open_state(&gate, is_late);
     mxh_headers_read(r, &gate.headers);
 
     int status = decide(&gate);
@@ -338,7 +340,7 @@ MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *con
         return DECLINED;
     }
     mxh_target_t target = mxh_target_of(r);
-    return mxh_route_is_possible(&target) ? check_target(r, config, &target) : DECLINED;
+    return mxh_route_is_possible(&target) ? check_target(r, config, &target, false) : DECLINED;
 }
 
 int mxh_gate_check(request_rec *r)
@@ -347,6 +349,22 @@ int mxh_gate_check(request_rec *r)
 
     return config->mode != MXH_OFF || config->htaccess || r->prev ? check_request(r, config)
                                                                   : DECLINED;
+}
+
+MXH_OUT_OF_LINE static int check_script(request_rec *r)
+{
+    /* A name that mod_rewrite is about to redirect to does not start with a slash. */
+    if (r->main || mxh_request_of(r) || !r->filename || *r->filename != '/'
+        || !mxh_route_is_entry(r->filename)) {
+        return DECLINED;
+    }
+    mxh_target_t target = mxh_target_of(r);
+    return check_target(r, mxh_config_of(r), &target, true);
+}
+
+int mxh_gate_check_late(request_rec *r)
+{
+    return mxh_config_of(r)->mode != MXH_OFF ? check_script(r) : DECLINED;
 }
 
 static void set_log_variables(request_rec *r, const mxh_request_t *state)

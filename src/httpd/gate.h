@@ -7,6 +7,9 @@
 /* header_parser: the first hook that sees .htaccess, and that subrequests do not run. */
 int mxh_gate_check(request_rec *r);
 
+/* fixups: FallbackResource, DirectoryIndex and MultiViews can still turn a request into api.php. */
+int mxh_gate_check_late(request_rec *r);
+
 /* log_transaction: sets the log variables, and wakes the sender after a write. */
 int mxh_gate_finish(request_rec *r);
 

@@ -13,6 +13,7 @@
 typedef struct {
     mxh_verdict_t verdict;
     bool is_shadow;
+    bool is_late; /* decided in fixups */
     const char *identity;
     apr_uint64_t site, database;
 
@@ -48,7 +49,9 @@ static inline mxh_target_t mxh_target_of(request_rec *r)
 {
     const request_rec *first = mxh_first_request(r);
 
-    return (mxh_target_t){first->unparsed_uri, first->uri, r->uri, r->args};
+    return (mxh_target_t){first->unparsed_uri, first->uri,
+                          r->proxyreq || !r->filename ? r->uri : r->filename,
+                          r->path_info ? r->path_info : "", r->args};
 }
 
 #endif

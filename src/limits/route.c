@@ -54,6 +54,11 @@ static const char *find_path_info(const char *script)
     return script;
 }
 
+bool mxh_route_is_entry(const char *script)
+{
+    return find_path_info(script) != NULL;
+}
+
 bool mxh_route_is_possible(const mxh_target_t *target)
 {
     return strstr(target->raw, VERSION_PATH) || strstr(target->normalised, VERSION_PATH)
@@ -117,7 +122,8 @@ bool mxh_route_find(const mxh_target_t *target, mxh_span_t prefix, mxh_route_t *
     bool by_normalised = find_endpoint(mxh_span(target->normalised), prefix, &unused);
     const char *path_info = by_raw && by_normalised ? NULL : find_path_info(target->script);
     if (path_info) {
-        *route = (mxh_route_t){.path = entry_path(path_info, target->query, prefix, pool)};
+        *route = (mxh_route_t){.path = entry_path(*path_info ? path_info : target->path_info,
+                                                  target->query, prefix, pool)};
         find_endpoint(route->path, prefix, &route->endpoint);
     }
     return by_raw || by_normalised || path_info;

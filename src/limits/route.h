@@ -9,14 +9,17 @@
 typedef struct {
     const char *raw;        /* the request target as the client sent it */
     const char *normalised; /* its path, decoded and with dot segments resolved */
-    const char *script;     /* the same, after any internal redirects */
-    const char *query;      /* after them too; may be NULL */
+    /* The file that will run, after any alias or rewrite. The path info may be part of its name. */
+    const char *script, *path_info;
+    const char *query; /* after them too; may be NULL */
 } mxh_target_t;
 
 typedef struct {
     mxh_span_t path;
     mxh_span_t endpoint; /* what follows "{prefix}/v1"; no data where PHP would route nothing */
 } mxh_route_t;
+
+bool mxh_route_is_entry(const char *script);
 
 /* False if it is not the API under any prefix. */
 bool mxh_route_is_possible(const mxh_target_t *target);

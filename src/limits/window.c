@@ -4,6 +4,7 @@
 #include <apr_strings.h>
 
 #include "base/text.h"
+#include "base/util.h"
 
 #define KEY_SIZE (MXH_WINDOW_NAME_SIZE + 24)
 #define MAX_TRIES 3
@@ -13,6 +14,10 @@
 
 /* A longer lifetime is read as a Unix time. */
 #define MAX_RELATIVE_SECONDS 2592000
+
+/* apr_memcache takes any answer that starts with digits for a number. Counts are stored above this
+ * base, so that junk such as "220 ready", or half a number, is no count. */
+#define COUNT_BASE 1000000000U
 
 typedef apr_status_t store_fn(apr_memcache_t *, const char *, char *, apr_size_t, apr_uint32_t,
                               apr_uint16_t);
@@ -77,26 +82,28 @@ static void make_count_key(const mxh_window_call_t *call, char key[KEY_SIZE])
 
 static apr_status_t count_request(apr_memcache_t *client, mxh_window_call_t *call)
 {
+    const apr_uint32_t least = COUNT_BASE + call->settled + 1;
+    apr_uint32_t value = 0;
     char key[KEY_SIZE];
 
     make_count_key(call, key);
-    apr_status_t status = increment(client, key, 1, &call->count);
+    apr_status_t status = increment(client, key, 1, &value);
     for (int tries = 0; status == APR_NOTFOUND && tries < MAX_TRIES; tries++) {
         if ((status = agree_on_reset(client, call)) != APR_SUCCESS) {
             continue;
         }
         make_count_key(call, key);
-        call->count = call->settled + 1;
-        status = store(apr_memcache_add, client, key, call->count, call);
+        value = least;
+        status = store(apr_memcache_add, client, key, value, call);
         if (status == APR_EEXIST) {
-            status = increment(client, key, 1, &call->count);
+            status = increment(client, key, 1, &value);
         }
     }
-    if (status == APR_SUCCESS && call->count <= call->settled) {
-        call->count = call->settled + 1;
-        status = store(apr_memcache_set, client, key, call->count, call);
+    if (status != APR_SUCCESS || value <= COUNT_BASE || value > APR_INT32_MAX) {
+        return APR_EGENERAL;
     }
-    return status == APR_SUCCESS && call->count > APR_INT32_MAX ? APR_EGENERAL : status;
+    call->count = MXH_MAX(value, least) - COUNT_BASE;
+    return value < least ? store(apr_memcache_set, client, key, least, call) : APR_SUCCESS;
 }
 
 static apr_memcache_t *create_client(const mxh_endpoint_t *endpoint, apr_pool_t *pool)

@@ -2,7 +2,7 @@
  *
  * Two keys make a window, since a reset time cannot be read from an expiry:
  *   <name>          the reset time, added by whichever host comes first
- *   <name>:<reset>  the count
+ *   <name>:<reset>  the count, plus a fixed base
  * A host that knows the reset needs only to increment the second.
  */
 #ifndef MXH_WINDOW_H

@@ -23,10 +23,11 @@ mxh_layers_t mxh_layers_merge(const mxh_layers_t *outer, const mxh_layers_t *inn
 /* The innermost directive's value, or the default, with no regard to MODX or ceilings. */
 static inline mxh_value_t mxh_layers_value(const mxh_layers_t *layers, mxh_setting_id_t id)
 {
-    return (mxh_settings_has(layers->tenant, id)  ? layers->tenant
-            : mxh_settings_has(layers->admin, id) ? layers->admin
-                                                  : &mxh_settings_defaults)
-        ->values[id];
+    if (layers->tenant && layers->tenant->given & MXH_BIT(id)) {
+        return layers->tenant->values[id];
+    }
+    return layers->admin && layers->admin->given & MXH_BIT(id) ? layers->admin->values[id]
+                                                               : mxh_settings_defaults.values[id];
 }
 
 static inline apr_uint64_t mxh_layers_given(const mxh_layers_t *layers)

@@ -105,8 +105,9 @@ static const char *parse_text(const mxh_setting_t *setting, char *text, mxh_valu
 
     if (setting->type == MXH_TYPE_PREFIX) {
         kind = "a path such as /api, with no spaces or query,";
-        valid = is_made_of(text, ALPHANUMERIC "/-._~%!$&'()*+,;=@") && *text && !strstr(text, "//");
+        valid = *text;
         text = without_last_slashes(*text == '/' ? text : apr_pstrcat(pool, "/", text, NULL));
+        valid = valid && is_made_of(text, ALPHANUMERIC "/-._~%!$&'()*+,;=@") && !strstr(text, "//");
     }
     else if (setting->type == MXH_TYPE_TABLE_PREFIX) {
         kind = "letters, digits, _, - and $,";

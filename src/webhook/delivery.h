@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/util.h"
 
-#define MXH_MAX_PAYLOAD_BYTES (16 * 1024 * 1024)
+#define MXH_MAX_PAYLOAD_BYTES 16777216
 #define MXH_ERROR_SIZE 256
 
 typedef enum {

@@ -15,11 +15,14 @@
 #define MXH_MAX_CONNECTIONS 12
 
 /* The body may unlink or free `item`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
 #define MXH_RING_EACH(item, ring, type, link)                                                      \
     for (struct type *item = APR_RING_FIRST(ring), *item##_next;                                   \
          item != APR_RING_SENTINEL(ring, type, link)                                               \
          && (item##_next = APR_RING_NEXT(item, link), true);                                       \
          item = item##_next)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 APR_RING_HEAD(mxh_queue_ring_t, mxh_queue_t);
 

@@ -27,7 +27,7 @@ static void try_prefix(const mxh_target_t *target, const char *prefix, apr_pool_
 
 void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 {
-    mxh_target_t target = {lines[0], lines[1], lines[1], lines[2]};
+    mxh_target_t target = {lines[0], lines[1], lines[1], "", lines[2]};
 
     try_prefix(&target, "/api", pool);
     try_prefix(&target, "", pool);

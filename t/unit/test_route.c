@@ -9,7 +9,7 @@ static const mxh_route_t *route_of(const char *raw, const char *prefix)
 {
     const char *query = strchr(raw, '?');
     const char *path = apr_pstrndup(pool, raw, strcspn(raw, "?"));
-    mxh_target_t target = {raw, path, path, query ? query + 1 : NULL};
+    mxh_target_t target = {raw, path, path, "", query ? query + 1 : NULL};
     mxh_route_t *route = apr_palloc(pool, sizeof(*route));
 
     if (!mxh_route_find(&target, mxh_span(prefix), route, pool)) {
