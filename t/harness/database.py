@@ -99,6 +99,21 @@ class Database:
 
         return wait_until(matching_row, timeout, f"delivery {delivery_id} to have {columns}")
 
+    def wait_until_all_delivered(self, timeout=30):
+        wait_until(lambda: not self.count("deliveries", "status <> 'delivered'"), timeout,
+                   "every row to be delivered", interval=0.05)
+
+    def make_due(self, delivery_id):
+        """Skip the wait for a row's next attempt."""
+        self.query("UPDATE {deliveries} SET next_attempt_on = ? WHERE id = ?",
+                   int(time.time()) - 1, delivery_id)
+
+    def wait_for_manager_position(self, log_id=0, timeout=10):
+        """Wait until the manager log is followed, and has been worked off up to this row."""
+        wait_until(lambda: self.has_table("manager_position")
+                   and self.count("manager_position", "log_id >= ?", log_id),
+                   timeout, f"the manager log's position to reach {log_id}", interval=0.03)
+
     def add_api_key(self, cost=CHEAPEST_BCRYPT, **columns):
         """Returns the credential: mxh_<lookup_id>_<secret>."""
         secret = secrets.token_hex(16)

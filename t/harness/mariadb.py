@@ -98,6 +98,21 @@ class MariaDbDatabase(Database):
         """A connection of the caller's own, to hold a lock or a transaction."""
         return self.server.connect(self.name)
 
+    @contextlib.contextmanager
+    def statement_log(self):
+        """Gives a function that lists what the site's user has run since."""
+        def statements():
+            return [row["argument"] for row in self.server.query(
+                "SELECT argument FROM mysql.general_log WHERE user_host LIKE %s"
+                " AND command_type IN ('Query', 'Prepare', 'Execute')", f"{self.user}[%")]
+
+        self.server.query("TRUNCATE mysql.general_log")
+        self.server.query("SET GLOBAL log_output = 'TABLE', GLOBAL general_log = ON")
+        try:
+            yield statements
+        finally:
+            self.server.query("SET GLOBAL general_log = OFF")
+
     def _run(self, sql, values):
         if values:
             sql = sql.replace("%", "%%").replace("?", "%s")

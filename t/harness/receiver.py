@@ -20,19 +20,24 @@ from .client import as_bytes, as_pairs
 from .server import wait_until
 
 
+def make_signature(body, secret, moment=None):
+    """The X-MxHeadless-Signature value for a Unix time; by default, now."""
+    moment = int(time.time()) if moment is None else moment
+    digest = hmac.new(as_bytes(secret), b"%d.%s" % (moment, as_bytes(body)), hashlib.sha256)
+    return f"t={moment},v1={digest.hexdigest()}"
+
+
 def signature_is_valid(header, body, secret, tolerance=300):
     """Check an X-MxHeadless-Signature value as a subscriber would."""
     parts = re.fullmatch(r"t=(\d+),v1=([0-9a-f]{64})", header or "")
     if not parts or abs(time.time() - int(parts[1])) > tolerance:
         return False
-    signed = parts[1].encode() + b"." + as_bytes(body)
-    return hmac.compare_digest(
-        parts[2], hmac.new(as_bytes(secret), signed, hashlib.sha256).hexdigest())
+    return hmac.compare_digest(header, make_signature(body, secret, int(parts[1])))
 
 
 @dataclasses.dataclass
 class Answer:
-    """What to do with a request, after `delay` seconds.
+    """What to do with a request, after `delay` seconds and once the Event `held_until` is set.
 
     `raw` replaces the response, and the connection then closes. It is bytes, or an iterable of
     them, even an endless one, sent `pause` seconds apart.
@@ -42,6 +47,7 @@ class Answer:
     headers: object = ()
     body: bytes = b""
     delay: float = 0
+    held_until: threading.Event = None
     silent: bool = False
     reset: bool = False
     raw: object = None
@@ -120,6 +126,10 @@ class Receiver(socketserver.ThreadingTCPServer):
         wait_until(lambda: len(self.requests) >= count, timeout, f"{count} webhook(s)")
         return list(self.requests)
 
+    def delivery_ids(self):
+        """In order of arrival, repeats included."""
+        return [request.delivery_id for request in list(self.requests)]
+
     def get_request(self):
         connection, peer = super().get_request()
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -162,6 +172,9 @@ class Receiver(socketserver.ThreadingTCPServer):
         """Returns whether the connection stays open."""
         if self._closing.wait(answer.delay):
             return False
+        while answer.held_until and not answer.held_until.wait(0.05):
+            if self._closing.is_set():
+                return False
         if answer.silent:
             stream.read()
         elif answer.reset:
