@@ -1,0 +1,1 @@
+"""Stand-ins and probes for the tests of the sender."""

@@ -1,0 +1,54 @@
+"""Switches httpd's sender on, and watches the sending child from outside."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+from harness import wait_until
+
+DATABASE_TROUBLE = "webhooks wait for the database"
+MANAGER_TROUBLE = "manager events wait"
+WAKE_LOCATION = "<Location /wake>\nRequire all granted\n</Location>"
+
+
+def sending(database, *directives):
+    """Configuration that delivers a database's outbox to receivers on 127.0.0.1."""
+    return "\n".join(["MxHeadless On", database.directive, "LogLevel mxheadless:info",
+                      "MxHeadlessWebhookAllowNetworks 127.0.0.1", WAKE_LOCATION, *directives])
+
+
+def wake(server):
+    """End a request that may have written a row."""
+    assert server.client.post("/wake").status in (200, 404)
+
+
+def senders(server):
+    """The pid of each child that has been the sender, oldest first."""
+    return [int(pid) for pid in re.findall(r"child (\d+) sends webhooks", server.error_log())]
+
+
+def sender_pid(server, timeout=10):
+    """The child that sends now; waits for one to take over."""
+    def living():
+        return set(senders(server)[-1:]).intersection(server.child_pids())
+
+    return wait_until(living, timeout, "a child to send webhooks").pop()
+
+
+def kill_sender(server):
+    pid = sender_pid(server)
+    os.kill(pid, signal.SIGKILL)
+    server.expect_log(f"child pid {pid} exit signal Killed")
+    wait_until(lambda: pid not in server.child_pids(), what="the sender to die")
+
+
+def peak_memory_mib(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) / 1024
+
+
+def memory_probe_env():
+    """For httpd: AddressSanitizer would otherwise hold on to all freed memory."""
+    options = os.environ.get("ASAN_OPTIONS", "detect_leaks=0")
+    return {"ASAN_OPTIONS": f"{options}:quarantine_size_mb=0"}
