@@ -110,7 +110,7 @@ def test_what_shadow_would_have_refused(httpd, site):
 
 
 def test_blocked_clients_are_listed_until_their_window_ends(httpd, site, sqlite):
-    key = sqlite.add_api_key(rate_limit_max=1, rate_limit_window=3)
+    key = sqlite.add_api_key(rate_limit_max=1, rate_limit_window=5)
     server = httpd(STATUS + site.virtual_host(
         f"{SHOP}{sqlite.directive}\nMxHeadlessRateLimitMax 1\nMxHeadlessTrustedProxies 127.0.0.1"))
     for headers in [{"X-Forwarded-For": "192.0.2.7"}] * 3 + [{"X-Forwarded-For": "192.0.2.8"}]:
