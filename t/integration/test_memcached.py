@@ -206,12 +206,14 @@ def test_items_that_vanish_as_they_are_stored_cause_no_loop(httpd, site, mock, f
     mock.forgets = forgets
     server = httpd(site.main_server(counting_in(mock, limit=5)), expect_log=OUTAGE)
 
-    answers = [server.client.get(API) for _ in range(7)]
+    answers = [server.client.get(API) for _ in range(3)]
+    total = sum(mock.items.values())
+    answers += [server.client.get(API) for _ in range(4)]
 
     assert [(answer.status, answer.quota.remaining) for answer in answers] == [
         (200, 4), (200, 3), (200, 2), (200, 1), (200, 0), (429, 0), (429, 0)]
     assert mock.commands < 70
-    assert forgets > 2 or 5 in mock.items.values()
+    assert sum(mock.items.values()) - total == (2 if forgets <= 2 else 0)
 
 
 JUNK = {

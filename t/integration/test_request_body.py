@@ -177,8 +177,10 @@ def test_a_stalled_http2_body_never_starts_php(httpd, site):
 def test_a_cancelled_or_understated_http2_body_never_reaches_php(httpd, site):
     server = httpd(site.main_server(
         "MxHeadless On\nMxHeadlessMaxBodyBytes 100\nProtocols h2c http/1.1"), modules=["http2"])
+    # mod_proxy's complaints about the body that broke its stated length.
+    server.expect_log("AH01095", "AH01075")
 
-    with Http2Upload(server.client, API) as cancelled, \
+    with Http2Upload(server.client, f"{API}?cancelled") as cancelled, \
             Http2Upload(server.client, API, {"content-length": 10}) as understated, \
             Http2Upload(server.client, API) as whole:
         cancelled.send_data(b"hello")
@@ -192,6 +194,7 @@ def test_a_cancelled_or_understated_http2_body_never_reaches_php(httpd, site):
     server.stop()
 
     assert [seen["body_length"] for seen in site.requests() if seen["body_length"]] == [100]
+    assert not any("cancelled" in seen["get"] for seen in site.requests())
 
 
 def test_a_lower_limit_of_httpd_itself_still_holds(httpd, site):

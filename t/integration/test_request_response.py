@@ -136,8 +136,11 @@ def test_the_access_log_has_each_verdict(httpd, site, mode, mark):
     server = httpd(site.main_server(f"MxHeadless {mode}\n{TIGHT_LIMITS}"))
     reasons = ["uri_too_long", "body_too_large", "body_too_large", "invalid_query", "rate_limited"]
 
-    one_of_each(server.client)
-    server.client.get("/about")
+    for target in (API, f"{API}/12345", f"{API}?limit=0", API, "/about"):
+        server.client.get(target)
+    server.client.post(API, "12345")
+    # Shadow does not read ahead, so it counts this one before it knows the size.
+    server.client.post(API, "12345", chunk_size=2, source="127.0.0.2")
 
     assert sorted(entry[3:] for entry in server.access_log(7)) == sorted(
         [("admitted", "anonymous"), ("-", "-"), *((mark + name, "anonymous") for name in reasons)])

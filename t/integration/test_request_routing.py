@@ -101,7 +101,10 @@ def test_a_rewrite_into_api_php_is_limited(httpd, site, target, in_host, in_htac
 
     assert clamped.json()["route"] == "resources.list"
     assert (clamped.quota and clamped.quota.remaining, clamped.json()["get"]["limit"]) == (2, "100")
-    assert server.client.statuses(3, f"{target}limit=0") == [422, 422, 429]
+    assert server.client.post(target, "x" * 1048577, chunk_size=9000).status == 413
+    assert server.client.post(target, "x" * 99000, chunk_size=9000).json()["body_length"] == 99000
+    assert server.client.statuses(3, f"{target}limit=0") == [422, 429, 429]
+    assert site.request_count() == 2
 
 
 def test_a_host_with_proxy_pass_match_is_limited(httpd, site, php):
