@@ -17,11 +17,25 @@
 #define MAX_BYTES_HELD ((apr_int64_t)16 * 1024 * 1024)
 #define RESERVE_BYTES ((apr_int64_t)48 * 1024 * 1024)
 #define ALWAYS_AFFORDABLE_BYTES 16384
+/* One claim is one result, which must stay well within what db.h allows. */
+#define MAX_CLAIM_BYTES ((apr_int64_t)17 * 1024 * 1024)
+
 #define MAX_RANGES 20000
+
+typedef struct {
+    apr_array_header_t *ids;
+    apr_int64_t bytes;
+} picked_t;
 
 static const char *table_of(const mxh_outbox_t *outbox, apr_pool_t *pool)
 {
     return mxh_db_table(outbox->db, pool, MXH_DELIVERIES_TABLE);
+}
+
+/* SQLite measures text in characters. */
+static const char *payload_bytes(const mxh_outbox_t *outbox)
+{
+    return mxh_db_is_sqlite(outbox->db) ? "LENGTH(CAST(payload AS BLOB))" : "LENGTH(payload)";
 }
 
 static bool learn_indexes(mxh_outbox_t *outbox, apr_pool_t *pool)
@@ -115,35 +129,37 @@ bool mxh_outbox_scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t un
     return rows != NULL;
 }
 
-/* Adds the want's candidates to `ids`, as far as memory allows. It locks nothing: a locking read of
- * an index's range would block PHP's inserts. */
-static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, apr_int64_t *free_bytes,
-                      apr_array_header_t *ids, apr_pool_t *pool)
+/* Picks the want's candidates, as far as memory allows. It locks nothing: a locking read of an
+ * index's range would block PHP's inserts. */
+static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, apr_pool_t *pool)
 {
     const mxh_rows_t *rows = mxh_db_select(
         outbox->db, pool,
-        "SELECT id, LENGTH(payload) FROM %s%s WHERE subscription_id = " ID " AND id >= " ID
-        " AND id <= " ID " AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d",
-        table_of(outbox, pool), outbox->by_subscription, want->range.subscription,
-        want->range.first, want->range.last, mxh_clock_unix(), want->rows);
-    apr_int64_t first_row_bytes =
-        MXH_MAX(*free_bytes + (want->holds_none ? RESERVE_BYTES : 0), ALWAYS_AFFORDABLE_BYTES);
+        "SELECT id, %s FROM %s%s WHERE subscription_id = " ID " AND id >= " ID " AND id <= " ID
+        " AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d",
+        payload_bytes(outbox), table_of(outbox, pool), outbox->by_subscription,
+        want->range.subscription, want->range.first, want->range.last, mxh_clock_unix(),
+        want->rows);
+    apr_int64_t unused = MAX_BYTES_HELD - (apr_int64_t)mxh_delivery_bytes_held();
 
     if (!rows) {
         return false;
     }
     for (int i = 0; i < rows->count; i++) {
         apr_int64_t id = mxh_db_number(rows->items[i][0]), size = mxh_db_number(rows->items[i][1]);
+        apr_int64_t room = unused - picked->bytes;
 
         size = (size > MXH_MAX_PAYLOAD_BYTES ? 0 : size) + (apr_int64_t)sizeof(mxh_delivery_t);
-        if (size > (i ? MXH_MIN(want->bytes, *free_bytes) : first_row_bytes)) {
+        room = i ? MXH_MIN(room, want->bytes)
+                 : MXH_MAX(room + (want->holds_none ? RESERVE_BYTES : 0), ALWAYS_AFFORDABLE_BYTES);
+        if (size > room || picked->bytes + size > MAX_CLAIM_BYTES) {
             want->out_of_memory = i == 0;
             return true;
         }
         want->bytes -= size;
-        *free_bytes -= size;
         want->range.first = id + (id < APR_INT64_MAX);
-        APR_ARRAY_PUSH(ids, apr_int64_t) = id;
+        picked->bytes += size;
+        APR_ARRAY_PUSH(picked->ids, apr_int64_t) = id;
     }
     if (rows->count < want->rows) {
         want->range.last = want->range.first - 1;
@@ -190,10 +206,10 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     const mxh_rows_t *rows = mxh_db_select(
         db, pool,
         "SELECT id, subscription_id, attempts, created_on, next_attempt_on, event, url, secret,"
-        " CASE WHEN LENGTH(payload) <= %d THEN payload END FROM %s%s"
+        " CASE WHEN %s <= %d THEN payload END FROM %s%s"
         " WHERE id IN (%s) AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d%s",
-        MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id, mxh_db_id_list(pool, ids), mxh_clock_unix(),
-        ids->nelts, mxh_db_for_update(db));
+        payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id,
+        mxh_db_id_list(pool, ids), mxh_clock_unix(), ids->nelts, mxh_db_for_update(db));
     if (!rows) {
         return false;
     }
@@ -225,16 +241,15 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
 bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t timeout_ms,
                       mxh_deliveries_t *claimed, apr_pool_t *pool)
 {
-    apr_array_header_t *ids = apr_array_make(pool, 256, sizeof(apr_int64_t));
-    apr_int64_t free_bytes = MAX_BYTES_HELD - (apr_int64_t)mxh_delivery_bytes_held();
+    picked_t picked = {apr_array_make(pool, 256, sizeof(apr_int64_t)), 0};
     mxh_deliveries_t leased = {0};
 
     for (int i = 0; i < count; i++) {
-        if (!pick_rows(outbox, &wants[i], &free_bytes, ids, pool)) {
+        if (!pick_rows(outbox, &wants[i], &picked, pool)) {
             return false;
         }
     }
-    if (ids->nelts && !lease_rows(outbox, ids, timeout_ms, &leased, pool)) {
+    if (picked.ids->nelts && !lease_rows(outbox, picked.ids, timeout_ms, &leased, pool)) {
         mxh_deliveries_destroy(&leased);
         return false;
     }

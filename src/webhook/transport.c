@@ -1,5 +1,6 @@
 #include "webhook/transport.h"
 
+#include <locale.h>
 #include <stdlib.h>
 
 #include <apr_ring.h>
@@ -47,6 +48,7 @@ APR_RING_HEAD(attempt_ring_t, attempt_t);
 
 struct mxh_transport_t {
     CURLM *multi;
+    locale_t utf8; /* libcurl reads a host name in the locale's charset, and httpd's is ASCII */
     struct attempt_ring_t running, spare;
     connections_t *connections;
     mxh_deliveries_t ended;
@@ -62,6 +64,7 @@ mxh_transport_t *mxh_transport_create(int max_connections)
         abort();
     }
     curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, (long)max_connections);
+    transport->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     APR_RING_INIT(&transport->running, attempt_t, link);
     APR_RING_INIT(&transport->spare, attempt_t, link);
     return transport;
@@ -117,6 +120,9 @@ void mxh_transport_destroy(mxh_transport_t *transport)
     }
     close_connections(transport, APR_INT64_MAX);
     curl_multi_cleanup(transport->multi);
+    if (transport->utf8) {
+        freelocale(transport->utf8);
+    }
     mxh_deliveries_destroy(&transport->ended);
     free(transport);
 }
@@ -415,7 +421,9 @@ void mxh_transport_poll(mxh_transport_t *transport, struct curl_waitfd *descript
     transport->has_new = false;
     curl_multi_poll(transport->multi, descriptors, (unsigned)count,
                     has_work ? 0 : (int)((max_wait + 999) / 1000), NULL);
+    locale_t previous = uselocale(transport->utf8);
     curl_multi_perform(transport->multi, &unused);
+    uselocale(previous);
     while ((message = curl_multi_info_read(transport->multi, &unused))) {
         end_pass(transport, message->easy_handle, message->data.result);
     }
