@@ -133,13 +133,16 @@ static const char *add_option_file(draft_t *draft)
     for (char *c = group; *c; c++) {
         *c = apr_isalnum(*c) ? *c : '_';
     }
+    /* Not conf.d: MariaDB's client library does not read the files of an !includedir. */
     add_comment(draft,
                 "The password holds a character that the directive cannot carry. Put these two "
-                "lines into /etc/mysql/conf.d/%s.cnf, readable by root and httpd's user alone:",
+                "lines into /etc/mysql/%s.cnf, readable by root and httpd's user alone:",
                 group);
     add_line(draft, "#     ", apr_psprintf(draft->pool, "[%s]", group));
     add_line(draft, "#     password=",
              mxh_output_is_clean(password, draft->pool) ? password : "(copy it from MODX)");
+    add_line(draft, "# ", "Then add this line to /etc/mysql/my.cnf:");
+    add_line(draft, "#     ", apr_psprintf(draft->pool, "!include /etc/mysql/%s.cnf", group));
     mxh_cli_warn("the password needs a MySQL option file: see the comment in the output");
     return group;
 }

@@ -160,7 +160,7 @@ static bool run(mxh_cli_t *cli)
     worker_t worker = {.follows = cli->flags[MXH_FLAG_FOLLOW]};
     apr_int64_t limit = 0;
     mxh_source_t source;
-    mxh_view_t view;
+    mxh_view_t view = {0};
 
     if (worker.follows && cli->flags[MXH_FLAG_LIMIT]) {
         return mxh_cli_misuse(cli, "--limit is for a single run: --follow sends everything");

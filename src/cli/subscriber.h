@@ -26,8 +26,8 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli);
 /* The active subscriptions, as mxh_subscriber_t. */
 const apr_array_header_t *mxh_subscribers_active(mxh_cli_t *cli);
 
-/* Resolves the host's name. */
-mxh_vetting_t mxh_subscriber_vet(const char *url, const mxh_policy_t *policy, apr_pool_t *pool);
+/* Resolves the host of the URL in `text`. */
+mxh_vetting_t mxh_subscriber_vet(const char *text, const mxh_policy_t *policy, apr_pool_t *pool);
 
 /* A signed test event that is in no outbox. The caller destroys it. */
 mxh_delivery_t *mxh_subscriber_make_ping(const mxh_subscriber_t *subscriber, apr_pool_t *pool);

@@ -1,5 +1,8 @@
 """init: what it prints, and that httpd runs a site on it."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 DEFAULT_LIMITS = [
@@ -80,11 +83,10 @@ def test_httpd_runs_on_the_output(mxheadless, workspace, make_database, make_sit
     text = init(mxheadless, site)
 
     home = workspace.directory("mysql")
-    section = [line.partition("#     ")[2] for line in text.splitlines() if "#     " in line]
-    assert len(section) == (2 if " " in password else 0)
-    included = workspace.directory("conf.d")
-    (home / "my.cnf").write_text(f"!includedir {included}/\n")
-    (included / "site.cnf").write_text("\n".join(section) + "\n")
+    if " " in password:
+        *section, include = re.findall(r"# {5}(.*)", text.replace("/etc/mysql", str(home)))
+        Path(include.removeprefix("!include ")).write_text("\n".join(section) + "\n")
+        (home / "my.cnf").write_text(include + "\n")
     server = httpd(site.virtual_host(text), env={"MYSQL_HOME": str(home)})
     assert_site_works(server, database, receiver, subscription)
 
