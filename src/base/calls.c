@@ -29,7 +29,7 @@ typedef struct job_t {
     apr_size_t size;
     job_state_t state;
     pthread_cond_t *ended; /* the waiting caller's, who then owns the job; else NULL */
-    max_align_t data[];
+    apr_uint64_t data[];
 } job_t;
 
 APR_RING_HEAD(job_ring_t, job_t);
