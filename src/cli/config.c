@@ -10,12 +10,11 @@
 #include "cli/output.h"
 #include "cli/php.h"
 
-#define CORE_FILE "/config.core.php"
 #define USUAL_PORT "3306"
 
 static bool has_core_file(const char *directory, apr_pool_t *pool)
 {
-    return access(apr_pstrcat(pool, directory, CORE_FILE, NULL), F_OK) == 0;
+    return access(apr_pstrcat(pool, directory, MXH_CORE_FILE, NULL), F_OK) == 0;
 }
 
 /* MODX puts a config.core.php of their own into these two. */
@@ -166,7 +165,7 @@ static const char *name_config_file(mxh_cli_t *cli, const char *root, apr_hash_t
     const char *key = mxh_php_value(core, "MODX_CONFIG_KEY");
 
     if (!*core_path) {
-        mxh_cli_fail(cli, "%s" CORE_FILE " does not define MODX_CORE_PATH", root);
+        mxh_cli_fail(cli, "%s" MXH_CORE_FILE " does not define MODX_CORE_PATH", root);
         return NULL;
     }
     return apr_pstrcat(cli->pool, *core_path == '/' ? "" : root, *core_path == '/' ? "" : "/",
@@ -178,9 +177,10 @@ const mxh_config_t *mxh_config_read(mxh_cli_t *cli, const char *directory)
 {
     const char *root = find_root(cli, directory);
     apr_hash_t *core =
-        root ? mxh_php_evaluate(cli, apr_pstrcat(cli->pool, root, CORE_FILE, NULL), NULL) : NULL;
+        root ? mxh_php_evaluate(cli, root, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), NULL)
+             : NULL;
     const char *path = core ? name_config_file(cli, root, core) : NULL;
-    apr_hash_t *values = path ? mxh_php_evaluate(cli, path, core) : NULL;
+    apr_hash_t *values = path ? mxh_php_evaluate(cli, root, path, core) : NULL;
     mxh_config_t *config = apr_pcalloc(cli->pool, sizeof(*config));
 
     if (!values || !read_database(cli, config, values, path)) {

@@ -187,13 +187,46 @@ static apr_hash_t *run_job(mxh_cli_t *cli, const job_t *job)
     return values;
 }
 
-static apr_hash_t *evaluate_source(mxh_cli_t *cli, job_t *job)
+static bool can_read(uid_t user, const char *path)
+{
+    const struct passwd *entry = getpwuid(user);
+    int status = 1;
+    pid_t child = fork();
+
+    if (child == 0) {
+        gid_t group = entry ? entry->pw_gid : USUAL_NOBODY;
+
+        _exit((entry ? initgroups(entry->pw_name, group) : setgroups(0, NULL)) != 0
+              || setgid(group) != 0 || setuid(user) != 0 || access(path, R_OK) != 0);
+    }
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* Root opens any file. So a tenant could name another tenant's, by a link or by MODX_CORE_PATH, and
+ * have root print its password. */
+static bool may_name(mxh_cli_t *cli, const char *namer, const char *path, uid_t owner)
+{
+    struct stat naming;
+
+    return geteuid() != 0 || lstat(namer, &naming) != 0 || naming.st_uid == 0
+           || naming.st_uid == owner || can_read(naming.st_uid, path)
+           || mxh_cli_fail(
+               cli, "%s leads to %s, which its owner may not read: run this as the site's user",
+               namer, path);
+}
+
+static apr_hash_t *evaluate_source(mxh_cli_t *cli, const char *root, job_t *job)
 {
     struct stat file;
 
     /* The owner comes from the descriptor, so the file cannot be swapped after the check. */
     if (fstat(job->source, &file) != 0 || !S_ISREG(file.st_mode)) {
         mxh_cli_fail(cli, "%s is not a regular file", job->path);
+        return NULL;
+    }
+    if (!may_name(cli, root, job->path, file.st_uid)
+        || !may_name(cli, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), job->path,
+                     file.st_uid)) {
         return NULL;
     }
     choose_user(job, &file);
@@ -210,7 +243,7 @@ static apr_hash_t *evaluate_source(mxh_cli_t *cli, job_t *job)
     return values;
 }
 
-apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
+apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *root, const char *path, apr_hash_t *core)
 {
     /* As in PHP itself, __FILE__ has no symbolic links in it. */
     char *real_path = realpath(path, NULL);
@@ -226,7 +259,7 @@ apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
         mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
     }
     else {
-        values = evaluate_source(cli, &job);
+        values = evaluate_source(cli, root, &job);
         close(job.source);
     }
     free(real_path);

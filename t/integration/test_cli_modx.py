@@ -113,9 +113,9 @@ def test_each_file_runs_as_its_owner(mxheadless, workspace, sqlite, site, owners
         append(path, f"file_put_contents({php_literal(str(reports / path.name))}, "
                      "__FILE__ . \"\\n\" . file_get_contents('/proc/self/status'));")
         os.chown(path, pwd.getpwnam(owner).pw_uid, 0)
-        path.chmod(0o600)
+        path.chmod(0o600 if owners[0] == owners[1] else 0o644)
     os.chown(site.root, 0, 0)
-    site.root.chmod(0o700)
+    site.root.chmod(0o700 if owners[0] == owners[1] else 0o755)
 
     assert outcome(mxheadless("subscriptions", "--modx", site.root, extra_groups=[0, 4])) == EMPTY
     for path, runner in zip(files, map(pwd.getpwnam, runners)):
@@ -124,3 +124,22 @@ def test_each_file_runs_as_its_owner(mxheadless, workspace, sqlite, site, owners
         assert file == str(path)
         assert (status["Uid:"], status["Gid:"], status["Groups:"]) == (
             [str(runner.pw_uid)] * 4, [str(runner.pw_gid)] * 4, [])
+
+
+@needs_root
+@pytest.mark.parametrize("by_link", [True, False])
+def test_root_does_not_follow_a_tenant_to_a_neighbours_config(mxheadless, database, site, make_site,
+                                                              by_link):
+    os.chown(config_file(site), pwd.getpwnam("daemon").pw_uid, 0)
+    config_file(site).chmod(0o600)
+    tenant = make_site()
+    if by_link:
+        config_file(tenant).unlink()
+        config_file(tenant).symlink_to(config_file(site))
+    else:
+        (tenant.root / "config.core.php").write_text((site.root / "config.core.php").read_text())
+
+    result = mxheadless("init", "--htaccess", "--modx", tenant.root)
+
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "its owner may not read" in result.stderr
