@@ -39,7 +39,7 @@ def sender_pid(server, timeout=10):
 def kill_sender(server):
     pid = sender_pid(server)
     os.kill(pid, signal.SIGKILL)
-    server.expect_log(f"child pid {pid} exit signal Killed")
+    server.expect_log(f"child pid {pid} exit signal Killed", "children are killed successively")
     wait_until(lambda: pid not in server.child_pids(), what="the sender to die")
 
 
