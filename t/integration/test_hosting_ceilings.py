@@ -92,6 +92,17 @@ def test_a_finer_ipv6_prefix_buys_no_new_buckets(httpd, site):
     assert statuses_as(server, ["2001:db8:0:1::1"]) == [200]
 
 
+def test_ceilings_on_the_ipv6_prefix_and_the_window(httpd, site):
+    site.htaccess("MxHeadlessIPv6Prefix 128\nMxHeadlessRateLimitWindow 24h")
+    server = httpd(site.virtual_host(RATE_CEILING + """
+        MxHeadlessTrustedProxies 127.0.0.1
+        MxHeadlessCeiling MxHeadlessIPv6Prefix 112
+        MxHeadlessCeiling MxHeadlessRateLimitWindow 10mi"""))
+    assert 580 < quota(server.client.get(API))[1] <= 601
+    assert statuses_as(server, [f"2001:db8::{n}" for n in range(1, 5)]) == LIMITED_AT_THREE
+    assert statuses_as(server, ["2001:db8::1:1"]) == [200]
+
+
 def test_exemptions_count_only_inside_their_own_ceiling(httpd, site):
     site.htaccess("MxHeadlessRateLimitExempt 127.0.1.5 127.0.2.5 127.0.0.0/8")
     server = httpd(site.virtual_host(RATE_CEILING + """
