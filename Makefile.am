@@ -2,7 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 # httpd's headers are on the module's include path alone, so the core cannot reach them.
 AM_CPPFLAGS = -I$(srcdir)/src $(APR_CPPFLAGS) $(DEPS_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-strict-aliasing -fno-plt -Wall -Wextra
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-strict-aliasing -fno-plt -Wall -Wextra \
+	$(LTO_CFLAGS)
 
 noinst_LTLIBRARIES = libmxh.la
 libmxh_la_LIBADD = $(DEPS_LIBS)

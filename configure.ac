@@ -9,6 +9,18 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 
+# A request passes through many small functions in as many files. Other compilers need their own
+# archiver and linker for this.
+AC_MSG_CHECKING([for GCC's link-time optimisation])
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -flto=auto"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#ifdef __clang__
+#error
+#endif]])], [LTO_CFLAGS=-flto=auto])
+CFLAGS=$saved_CFLAGS
+AC_MSG_RESULT([${LTO_CFLAGS:-no}])
+AC_SUBST([LTO_CFLAGS])
+
 AC_ARG_WITH([apxs], [AS_HELP_STRING([--with-apxs=PATH], [the apxs of the httpd to build for])],
             [APXS=$withval])
 AC_PATH_PROGS([APXS], [apxs apxs2], [], [$PATH:/usr/sbin])

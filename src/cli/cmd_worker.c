@@ -19,7 +19,7 @@
 
 typedef struct {
     bool follows;
-    bool has_trouble;
+    bool has_trouble, is_stalled;
     apr_int64_t attempted, delivered;
     apr_time_t failure_logged_at;
 } worker_t;
@@ -56,11 +56,14 @@ static void note_attempt(void *baton, const mxh_source_t *source, const mxh_deli
     }
 }
 
-static void note_trouble(void *baton, const mxh_source_t *source, const char *error)
+static void note_trouble(void *baton, const mxh_source_t *source, const char *error, bool stalls)
 {
+    worker_t *worker = baton;
+
     (void)source;
     (void)error;
-    ((worker_t *)baton)->has_trouble = true;
+    worker->has_trouble = true;
+    worker->is_stalled |= stalls;
 }
 
 static void leave_at_once(int signal_number)
@@ -151,7 +154,7 @@ static bool work(worker_t *worker, const mxh_source_t *source, apr_int64_t limit
         mxh_sender_step(sender, &(struct curl_waitfd){stop_pipe[0], CURL_WAIT_POLLIN, 0}, 1, STEP);
         mxh_progress_show("Attempts made", worker->attempted);
     } while (!must_stop
-             && (worker->follows || !(worker->has_trouble || mxh_sender_is_idle(sender))));
+             && (worker->follows || !(worker->is_stalled || mxh_sender_is_idle(sender))));
     return mxh_sender_finish(sender, GRACE, PATIENCE);
 }
 

@@ -135,7 +135,7 @@ static void on_backlog(void *baton, const mxh_source_t *source, const mxh_scan_t
     }
 }
 
-static void on_trouble(void *baton, const mxh_source_t *source, const char *error)
+static void on_trouble(void *baton, const mxh_source_t *source, const char *error, bool stalls)
 {
     mxh_slot_t slot;
     mxh_outbox_figures_t *figures = lock_outbox(source, &slot);
@@ -143,7 +143,7 @@ static void on_trouble(void *baton, const mxh_source_t *source, const char *erro
     (void)baton;
     if (figures) {
         figures->database_errors++;
-        add_error(figures, "database", error);
+        add_error(figures, stalls ? "database" : "manager events", error);
         mxh_table_release(&slot);
     }
 }

@@ -56,12 +56,16 @@ static const char *find_path_info(const char *script)
 
 bool mxh_route_is_entry(const char *script)
 {
-    return find_path_info(script) != NULL;
+    const apr_size_t size = strlen(script), tail = sizeof(ENTRY_SCRIPT) - 1;
+
+    return size >= tail && memcmp(script + size - tail, ENTRY_SCRIPT, tail) == 0;
 }
 
 bool mxh_route_is_possible(const mxh_target_t *target)
 {
-    return strstr(target->raw, VERSION_PATH) || strstr(target->normalised, VERSION_PATH)
+    /* Only decoding can make a segment that the raw path lacks. */
+    return strstr(target->raw, VERSION_PATH)
+           || (strchr(target->raw, '%') && strstr(target->normalised, VERSION_PATH))
            || find_path_info(target->script);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     mxh_span_t endpoint; /* what follows "{prefix}/v1"; no data where PHP would route nothing */
 } mxh_route_t;
 
+/* For a file name without path info. */
 bool mxh_route_is_entry(const char *script);
 
 /* False if it is not the API under any prefix. */

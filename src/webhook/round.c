@@ -94,9 +94,12 @@ static bool sweep_on(mxh_round_t *round)
     sweep->pending += part.pending;
     sweep->last_id = part.last_id;
     round->is_short = sweep->pending < SHORT_BACKLOG;
-    if (part.pending < SCAN_ROWS) {
+    /* A long backlog takes many polls to count. Meanwhile, what has been seen is a lower bound. */
+    if (part.pending < SCAN_ROWS || sweep->pending > round->backlog.pending) {
         round->backlog = *sweep;
         round->has_backlog = true;
+    }
+    if (part.pending < SCAN_ROWS) {
         *sweep = (mxh_scan_t){0};
     }
     return true;
@@ -113,8 +116,10 @@ static bool look(mxh_round_t *round)
         if (!sweep_on(round)) {
             return false;
         }
-        round->head_id = round->has_backlog ? round->backlog.last_id : round->sweep.last_id;
-        round->look_again_at = round->has_backlog ? 0 : mxh_clock_steady();
+        bool has_more = round->sweep.pending > 0;
+
+        round->head_id = has_more ? round->sweep.last_id : round->backlog.last_id;
+        round->look_again_at = has_more ? mxh_clock_steady() : 0;
         round->due_until = now;
         return true;
     }

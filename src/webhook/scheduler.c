@@ -195,7 +195,8 @@ static void report_trouble(mxh_site_t *site, const char *subject)
         site->trouble_logged = !site->round.succeeded;
     }
     if (options->on_trouble) {
-        options->on_trouble(options->baton, &site->source, site->round.error);
+        options->on_trouble(options->baton, &site->source, site->round.error,
+                            !site->round.succeeded);
     }
 }
 
@@ -255,7 +256,6 @@ static void take_success(mxh_site_t *site, apr_time_t now)
         take_findings(site, now);
     }
     if (round->manager_failed) {
-        mxh_site_want_look(site, MXH_LOOK_AT_NEW, round->manager_retry_at);
         report_trouble(site, "manager events wait");
     }
 }

@@ -20,8 +20,9 @@ typedef struct {
                        bool given_up);
     /* The pending rows have been counted. */
     void (*on_backlog)(void *baton, const mxh_source_t *source, const mxh_scan_t *backlog);
-    /* The database has failed twice in a row. The sender logs it too, and keeps trying. */
-    void (*on_trouble)(void *baton, const mxh_source_t *source, const char *error);
+    /* The database has failed twice in a row, or only the manager log has, which stalls no
+     * delivery. The sender logs it too, and keeps trying. */
+    void (*on_trouble)(void *baton, const mxh_source_t *source, const char *error, bool stalls);
 } mxh_sender_options_t;
 
 mxh_sender_t *mxh_sender_create(const mxh_sender_options_t *options);

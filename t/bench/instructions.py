@@ -91,6 +91,7 @@ def run():
 
         site.htaccess("")
         add("Three constant response headers alone", peers.floor("headers"), with_module=False)
+        add("The same, and an idle thread", peers.floor("thread"), with_module=False)
         for peer in (peers.mod_evasive, peers.mod_qos, peers.mod_security):
             add(peer.__name__, peer(workspace, LIMIT), with_module=False)
         add("mod_mxheadless, anonymous", ON, limit=LIMIT)

@@ -1,17 +1,21 @@
-/* What httpd costs by itself. "Floor refuse" answers 429 from the earliest hook there is, and
- * "Floor headers" only adds three constant rate headers to a response. */
+/* What httpd costs by itself. "Floor refuse" answers 429 from the earliest hook there is. "Floor
+ * headers" only adds three constant rate headers, and "Floor thread" an idle thread as well. */
+#include <pthread.h>
+#include <unistd.h>
+
 #include <httpd.h>
 
 #include <http_config.h>
 #include <http_protocol.h>
 #include <http_request.h>
 
-static int refuses;
+static int refuses, has_thread;
 
 static const char *set_job(cmd_parms *cmd, void *config, const char *job)
 {
     (void)cmd, (void)config;
     refuses = strcmp(job, "refuse") == 0;
+    has_thread = strcmp(job, "thread") == 0;
     return NULL;
 }
 
@@ -34,15 +38,32 @@ static int add_headers(request_rec *r)
     return DECLINED;
 }
 
+static void *idle(void *data)
+{
+    pause();
+    return data;
+}
+
+static void start_thread(apr_pool_t *pchild, server_rec *s)
+{
+    pthread_t thread;
+
+    (void)pchild, (void)s;
+    if (has_thread) {
+        pthread_create(&thread, NULL, idle, NULL);
+    }
+}
+
 static void register_hooks(apr_pool_t *pool)
 {
     (void)pool;
+    ap_hook_child_init(start_thread, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_quick_handler(refuse, NULL, NULL, APR_HOOK_FIRST);
     ap_hook_header_parser(add_headers, NULL, NULL, APR_HOOK_MIDDLE);
 }
 
 static const command_rec directives[] = {
-    AP_INIT_TAKE1("Floor", set_job, NULL, RSRC_CONF, "refuse or headers"),
+    AP_INIT_TAKE1("Floor", set_job, NULL, RSRC_CONF, "refuse, headers or thread"),
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* A raw target, its normalised path and a query. */
+/* A raw target, the script that it leads to, and a query. */
 #include "fuzz.h"
 
 #include <jansson.h>
@@ -27,7 +27,8 @@ static void try_prefix(const mxh_target_t *target, const char *prefix, apr_pool_
 
 void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 {
-    mxh_target_t target = {lines[0], lines[1], lines[1], "", lines[2]};
+    const char *normalised = strchr(lines[0], '%') ? lines[1] : lines[0];
+    mxh_target_t target = {lines[0], normalised, lines[1], "", lines[2]};
 
     try_prefix(&target, "/api", pool);
     try_prefix(&target, "", pool);

@@ -55,8 +55,6 @@ class Httpd(Server):
         self._starts_seen = 0
         if preload := os.environ.get("MXH_PRELOAD"):
             self.env["LD_PRELOAD"] = preload
-            # httpd leaves its own allocations to the exit.
-            self.env.setdefault("ASAN_OPTIONS", "detect_leaks=0")
         self.env.update(env or {})
         self._base = "\n".join(self._base_lines(mpm, modules, with_module, log_access))
         self.configure(config)

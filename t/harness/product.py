@@ -11,6 +11,10 @@ MODULE = BUILD / ".libs" / "mod_mxheadless.so"
 COMMAND = BUILD / "mxheadless"
 STAND_IN = CHECKOUT / "t" / "site"
 
+if os.environ.get("MXH_PRELOAD"):
+    # httpd and the command leave their pools to the exit.
+    os.environ.setdefault("ASAN_OPTIONS", "detect_leaks=0")
+
 
 def run_command(*arguments, env=None, timeout=60, **options):
     """Run mxheadless to its end and return the CompletedProcess, whatever its status."""

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import read_vectors, wait_until
-from stubs.sender import sending, wake
+from harness.sender import sending, wake
 
 FOLLOW = "MxHeadlessManagerEvents On"
 QUEUE_ONLY = "MxHeadlessWebhooks Off"

@@ -10,8 +10,8 @@ import pytest
 
 from harness import wait_until
 from harness.product import COMMAND
-from stubs.sender import (MANAGER_TROUBLE, kill_sender, memory_probe_env, peak_memory_mib,
-                          sender_pid, sending, wake)
+from harness.sender import (MANAGER_TROUBLE, kill_sender, memory_probe_env, peak_memory_mib,
+                            sender_pid, sending, wake)
 
 FOLLOW = "MxHeadlessManagerEvents On"
 QUEUE_ONLY = "MxHeadlessWebhooks Off"

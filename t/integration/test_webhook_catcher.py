@@ -7,7 +7,7 @@ import pytest
 
 from harness import signature_is_valid
 from harness.receiver import make_signature
-from stubs.sender import sending
+from harness.sender import sending
 
 
 @pytest.fixture

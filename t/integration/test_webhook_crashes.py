@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import Answer, wait_until
-from stubs.sender import DATABASE_TROUBLE, kill_sender, sender_pid, senders, sending, wake
+from harness.sender import DATABASE_TROUBLE, kill_sender, sender_pid, senders, sending, wake
 
 
 def test_killed_sender_is_replaced_and_only_its_rows_in_flight_repeat(

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import Answer, wait_until
-from stubs.sender import DATABASE_TROUBLE, sending, senders
+from harness.sender import DATABASE_TROUBLE, sending, senders
 
 
 def test_mutation_through_the_api_reaches_the_receiver(httpd, mpm, site, any_database, receiver):

@@ -5,8 +5,8 @@ import threading
 import time
 
 from harness import Answer, wait_until
-from stubs.sender import (DATABASE_TROUBLE, memory_probe_env, peak_memory_mib, sender_pid,
-                          sending, wake)
+from harness.sender import (DATABASE_TROUBLE, memory_probe_env, peak_memory_mib, sender_pid,
+                            sending, wake)
 
 
 def seconds_until_received(server, database, receiver):

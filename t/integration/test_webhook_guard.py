@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from harness import CertificateAuthority, wait_until
+from harness.sender import sending
 from stubs.resolver import Resolver
-from stubs.sender import sending
 
 REFUSED = "Unsafe or missing webhook URL"
 FORBIDDEN = "127.0.8.2"

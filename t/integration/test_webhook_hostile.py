@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import Answer
-from stubs.sender import sending
+from harness.sender import sending
 
 MIB = 1024 * 1024
 JUNK = b"\xff\x00\x1b[31m\xd0\r\n\xed\xa0\x80\xc0\xaf'\\" + random.Random(1).randbytes(50_000)

@@ -12,7 +12,7 @@ import pytest
 
 from harness.product import CHECKOUT
 from harness.receiver import make_signature
-from stubs.sender import sending
+from harness.sender import sending
 
 SECRET = "ключ-secret"
 NEXT_CACHE = """

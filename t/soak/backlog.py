@@ -3,7 +3,7 @@
 import time
 
 from harness import Httpd, MariaDb, Workspace, wait_until
-from stubs.sender import peak_memory_mib, sender_pid, sending
+from harness.sender import peak_memory_mib, sender_pid, sending
 
 SMALL, LARGE = 10_000, 1_000_000
 MOST_GROWTH_MIB = 5

@@ -4,7 +4,7 @@ import collections
 import random
 
 from harness import Httpd, MariaDb, Receiver, Workspace
-from stubs.sender import kill_sender, sending, wake
+from harness.sender import kill_sender, sending, wake
 
 ROWS = 100_000
 DISTURBANCES = {"killed senders": 90, "killed servers": 10, "reloads": 100}

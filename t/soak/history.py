@@ -4,7 +4,7 @@ import statistics
 import time
 
 from harness import Httpd, MariaDb, Receiver, Workspace
-from stubs.sender import sender_pid, sending, wake
+from harness.sender import sender_pid, sending, wake
 
 DELIVERED = 1_000_000
 SAMPLES = 300

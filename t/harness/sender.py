@@ -5,7 +5,7 @@ import re
 import signal
 from pathlib import Path
 
-from harness import wait_until
+from .server import wait_until
 
 DATABASE_TROUBLE = "webhooks wait for the database"
 MANAGER_TROUBLE = "manager events wait"
