@@ -4,7 +4,7 @@
 
 static void assert_found(const json_t *row, mxh_credential_kind_t kind, const json_t *expected)
 {
-    mxh_credential_t found;
+    mxh_credential_t found = {0};
 
     assert_int_equal(
         mxh_credential_find(kind, text_of(row, "x_api_key"), text_of(row, "authorization"), &found),
