@@ -93,13 +93,13 @@ static bool sweep_on(mxh_round_t *round)
     }
     sweep->pending += part.pending;
     sweep->last_id = part.last_id;
-    round->is_short = sweep->pending < SHORT_BACKLOG;
     /* A long backlog takes many polls to count. Meanwhile, what has been seen is a lower bound. */
     if (part.pending < SCAN_ROWS || sweep->pending > round->backlog.pending) {
         round->backlog = *sweep;
         round->has_backlog = true;
     }
     if (part.pending < SCAN_ROWS) {
+        round->is_short = sweep->pending < SHORT_BACKLOG;
         *sweep = (mxh_scan_t){0};
     }
     return true;
@@ -112,15 +112,14 @@ static bool look(mxh_round_t *round)
     bool looks_at_due = now > round->due_until;
     mxh_scan_t head;
 
+    /* A backlog that was short is taken in whole, without a pause, however long it has become. */
     if (round->is_short) {
+        round->due_until = round->sweep.pending ? round->due_until : now;
         if (!sweep_on(round)) {
             return false;
         }
-        bool has_more = round->sweep.pending > 0;
-
-        round->head_id = has_more ? round->sweep.last_id : round->backlog.last_id;
-        round->look_again_at = has_more ? mxh_clock_steady() : 0;
-        round->due_until = now;
+        round->head_id = round->backlog.last_id;
+        round->look_again_at = round->sweep.pending ? mxh_clock_steady() : 0;
         return true;
     }
     if (!mxh_outbox_scan(&round->outbox, MXH_MAX(round->head_id, HEAD_OVERLAP) - HEAD_OVERLAP,

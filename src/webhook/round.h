@@ -26,7 +26,7 @@ typedef struct {
     apr_int64_t modx_max_attempts, modx_cache_seconds;
     apr_int64_t head_id, due_until;
     mxh_scan_t sweep;
-    bool is_short; /* the backlog is so small that every look takes in all of it */
+    bool is_short; /* at the end of the last sweep */
 
     /* The plan. */
     mxh_source_t source;

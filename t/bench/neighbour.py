@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import time
 
-from harness import PhpFpm, Site, Workspace
+from harness import MariaDb, PhpFpm, Site, Workspace
 
 from . import peers
 from .flood import LIMIT, ON, TARGET
@@ -16,7 +16,7 @@ SAMPLES = 600
 FLOOD_SECONDS = 55
 
 
-def feel(php, limiter, flooded):
+def feel(php, limiter, flooded, vary=None):
     with Workspace() as workspace:
         prepended = shutil.copy(HERE / "limiter.php", workspace.root)
         site = Site(workspace, php, record=False)
@@ -28,7 +28,8 @@ SetEnv COUNTERS {workspace.directory("counters")}
         server = workspace.enter_context(peers.httpd(workspace, config))
         if flooded:
             flood = workspace.enter_context(subprocess.Popen(
-                wrk_command(server.url + TARGET, FLOOD_SECONDS), stdout=subprocess.DEVNULL))
+                wrk_command(server.url + TARGET, FLOOD_SECONDS, vary=vary),
+                stdout=subprocess.DEVNULL))
             workspace.callback(flood.terminate)
             time.sleep(2)
         waits = []
@@ -44,8 +45,11 @@ SetEnv COUNTERS {workspace.directory("counters")}
 def run():
     with Workspace() as workspace:
         php = workspace.enter_context(PhpFpm(workspace))
+        database = workspace.enter_context(MariaDb(workspace)).create_database()
         print_table(["The flood is refused by", "Median ms", "p99 ms"], [
             ["No flood", *feel(php, ON, flooded=False)],
             ["A limiter in PHP", *feel(php, f"SetEnv PHP_LIMIT {LIMIT}", flooded=True)],
             ["mod_mxheadless", *feel(php, ON, flooded=True)],
+            ["mod_mxheadless, each request with an invented key",
+             *feel(php, ON + database.directive, flooded=True, vary=("keys", 1_000_000))],
         ])
