@@ -15,6 +15,9 @@
 #define MAX_UNATTENDED_PER_LANE 64
 #define IDLE_LIFETIME MXH_SEC(30)
 
+/* A caller waits in slices, so that a stall of this whole machine uses up only one. */
+#define PATIENCE_SLICES 4
+
 typedef enum {
     QUEUED,
     RUNNING,
@@ -202,12 +205,16 @@ bool mxh_calls_start(mxh_calls_t *calls, const mxh_call_t *call)
 /* Called with the mutex held. */
 static bool await_job(mxh_calls_t *calls, job_t *job, void *result, apr_interval_time_t patience)
 {
-    struct timespec deadline = deadline_after(patience);
     pthread_cond_t ended;
 
     init_condition(&ended);
     job->ended = &ended;
-    while (job->state != ENDED && pthread_cond_timedwait(&ended, &calls->mutex, &deadline) == 0) {
+    for (int slice = 0; slice < PATIENCE_SLICES && job->state != ENDED; slice++) {
+        struct timespec deadline = deadline_after(patience / PATIENCE_SLICES);
+
+        while (job->state != ENDED
+               && pthread_cond_timedwait(&ended, &calls->mutex, &deadline) == 0) {
+        }
     }
     job->ended = NULL;
     pthread_cond_destroy(&ended);
