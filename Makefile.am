@@ -59,6 +59,7 @@ mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \
 	src/httpd/body.c src/httpd/body.h \
 	src/httpd/catcher.c \
+	src/httpd/check.h \
 	src/httpd/config.c src/httpd/config.h \
 	src/httpd/directives.c \
 	src/httpd/early.c src/httpd/early.h \
@@ -66,6 +67,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate.c src/httpd/gate.h \
 	src/httpd/headers.c src/httpd/headers.h \
 	src/httpd/pages.c src/httpd/pages.h \
+	src/httpd/rate.c src/httpd/rate.h \
 	src/httpd/report.c src/httpd/report.h \
 	src/httpd/report_html.c \
 	src/httpd/report_metrics.c \

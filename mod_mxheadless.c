@@ -102,7 +102,8 @@ static void register_hooks(apr_pool_t *pool)
     ap_hook_child_stopping(mxh_thread_stop, NULL, NULL, APR_HOOK_MIDDLE);
 #endif
 
-    /* A request, in order. The first page adds translate_name and handler: see pages.h. */
+    /* A request, in order. The first page adds two hooks of its own: see pages.h. */
+    ap_hook_translate_name(mxh_gate_check_path, NULL, NULL, APR_HOOK_LAST);
     ap_hook_map_to_storage(map_to_storage, NULL, NULL, APR_HOOK_LAST);
     ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
     ap_hook_fixups(mxh_gate_check_late, dir, NULL, APR_HOOK_LAST);

@@ -59,8 +59,7 @@ void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_
 {
     mxh_slot_t slot;
 
-    /* After mod_dir or MultiViews, the name is no longer the one that the walk gave. */
-    if (state->is_late || !is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
+    if (state->is_irregular || !is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
         return;
     }
     apr_uint64_t key = via_proxy ? proxied_key(peer_key(r), headers->forwarded_for) : peer_key(r);

@@ -4,6 +4,10 @@
 
 #include <httpd.h>
 
+/* translate_name: a path too long for a file name gets the core's 403 before any other hook runs.
+ */
+int mxh_gate_check_path(request_rec *r);
+
 /* header_parser: the first hook that sees .htaccess, and that subrequests do not run. */
 int mxh_gate_check(request_rec *r);
 

@@ -13,7 +13,7 @@
 typedef struct {
     mxh_verdict_t verdict;
     bool is_shadow;
-    bool is_late; /* decided in fixups */
+    bool is_irregular; /* decided elsewhere than straight after the directory walk */
     const char *identity;
     apr_uint64_t site, database;
 

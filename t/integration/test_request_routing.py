@@ -157,3 +157,20 @@ def test_a_clamp_changes_only_the_value_that_php_will_read(httpd, site):
     seen = server.client.get(f"{API_PHP}?route=resources&" + query.format(100001, "%3500")).json()
 
     assert seen["query_string"] == "route=resources&" + query.format(100000, 100)
+
+
+def test_a_path_too_long_for_a_file_name_gets_the_apis_414(httpd, site):
+    server = httpd(site.main_server(), expect_log="AH00127")
+    site.htaccess("MxHeadless On")
+    root = len(str(site.document_root))
+
+    for size in [*range(4088 - root, 4100 - root), 8000]:
+        for start in (f"{API}/", f"{API_PHP}{API}/"):
+            path = start.ljust(size, "a")
+            answer = server.client.get(path)
+
+            assert answer.status == 414
+            assert answer.json()["instance"] == path.removeprefix(API_PHP)
+    assert server.client.get("/news/v1/".ljust(8000, "a")).status == 403
+    site.htaccess("")
+    assert server.client.get(f"{API}/".ljust(8000, "a")).status == 403
