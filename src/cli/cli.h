@@ -9,7 +9,6 @@
 
 #include "site/modx.h"
 
-#define MXH_ID "%" APR_INT64_T_FMT
 #define MXH_EXIT_USAGE 2
 
 typedef enum {
@@ -79,7 +78,7 @@ struct mxh_cli_t {
 
     /* What the flags and the site's files say, in the form of the module's directives. */
     mxh_settings_t settings;
-    const struct mxh_config_t *config; /* NULL where --db names the database */
+    const struct mxh_modx_config_t *config; /* NULL where --db names the database */
     mxh_db_t *db;
 };
 

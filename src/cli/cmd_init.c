@@ -13,7 +13,7 @@
 typedef struct {
     mxh_cli_t *cli;
     apr_pool_t *pool;
-    const mxh_config_t *config;
+    const mxh_modx_config_t *config;
     mxh_view_t view;
     bool is_htaccess;
     const char *indent;
@@ -149,21 +149,21 @@ static const char *add_option_file(draft_t *draft)
 
 static void add_database(draft_t *draft)
 {
-    const mxh_config_t *config = draft->config;
+    const mxh_modx_config_t *config = draft->config;
     bool has_password = can_carry_password(draft);
-    const char *parameters = mxh_config_parameters(config, has_password, draft->pool);
+    const char *parameters = mxh_modx_config_parameters(config, has_password, draft->pool);
 
     if (!has_password) {
         parameters = apr_pstrcat(draft->pool, parameters, ",group=", add_option_file(draft), NULL);
     }
     add_line(draft, "MxHeadlessDatabase ",
-             apr_pstrcat(draft->pool, mxh_config_driver(config), " ",
+             apr_pstrcat(draft->pool, mxh_modx_config_driver(config), " ",
                          quote(draft, parameters, "the database's name, user or server"), NULL));
 }
 
 static void add_login(draft_t *draft)
 {
-    const mxh_config_t *config = draft->config;
+    const mxh_modx_config_t *config = draft->config;
 
     if (config->sqlite_file) {
         draft->has_failed = !mxh_cli_fail(draft->cli, ".htaccess cannot name a SQLite database");

@@ -67,7 +67,7 @@ static const char *dsn_value(const char *dsn, const char *name, const char *fall
 }
 
 /* Takes host, host:port, host:/socket, [address]:port and a bare IPv6 address. */
-static void split_server(mxh_config_t *config, const char *server, apr_pool_t *pool)
+static void split_server(mxh_modx_config_t *config, const char *server, apr_pool_t *pool)
 {
     char *host = apr_pstrdup(pool, server), *end = strchr(host, *host == '[' ? ']' : ':');
 
@@ -84,7 +84,7 @@ static void split_server(mxh_config_t *config, const char *server, apr_pool_t *p
 }
 
 /* MODX connects by the DSN. The separate variables fill in what that leaves out. */
-static void locate_server(mxh_config_t *config, const char *dsn, apr_hash_t *values,
+static void locate_server(mxh_modx_config_t *config, const char *dsn, apr_hash_t *values,
                           apr_pool_t *pool)
 {
     const char *socket = dsn_value(dsn, "unix_socket", "", pool);
@@ -107,7 +107,7 @@ static void locate_server(mxh_config_t *config, const char *dsn, apr_hash_t *val
     }
 }
 
-static bool read_database(mxh_cli_t *cli, mxh_config_t *config, apr_hash_t *values,
+static bool read_database(mxh_cli_t *cli, mxh_modx_config_t *config, apr_hash_t *values,
                           const char *path)
 {
     const char *dsn = mxh_php_value(values, "database_dsn");
@@ -140,20 +140,11 @@ static bool read_database(mxh_cli_t *cli, mxh_config_t *config, apr_hash_t *valu
 
 static void read_options(mxh_modx_t *options, apr_hash_t *values, apr_pool_t *pool)
 {
-    const char *texts[MXH_SETTING_COUNT] = {NULL};
-
     for (apr_hash_index_t *i = apr_hash_first(pool, values); i; i = apr_hash_next(i)) {
         const char *key = apr_cstr_skip_prefix(apr_hash_this_key(i), "option:");
-        mxh_setting_id_t id = key ? mxh_modx_find(key) : MXH_SETTING_COUNT;
 
-        /* Of two spellings, PHP reads the one without dots. */
-        if (id < MXH_SETTING_COUNT && (!texts[id] || !strchr(key, '.'))) {
-            texts[id] = apr_hash_this_val(i);
-        }
-    }
-    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-        if (texts[id]) {
-            options->accepts[id] = mxh_modx_parse(&options->settings, id, texts[id], pool);
+        if (key) {
+            mxh_modx_take(options, key, apr_hash_this_val(i), pool);
         }
     }
 }
@@ -173,7 +164,7 @@ static const char *name_config_file(mxh_cli_t *cli, const char *root, apr_hash_t
                        *key ? key : "config", ".inc.php", NULL);
 }
 
-const mxh_config_t *mxh_config_read(mxh_cli_t *cli, const char *directory)
+const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *directory)
 {
     const char *root = find_root(cli, directory);
     apr_hash_t *core =
@@ -181,7 +172,7 @@ const mxh_config_t *mxh_config_read(mxh_cli_t *cli, const char *directory)
              : NULL;
     const char *path = core ? name_config_file(cli, root, core) : NULL;
     apr_hash_t *values = path ? mxh_php_evaluate(cli, root, path, core) : NULL;
-    mxh_config_t *config = apr_pcalloc(cli->pool, sizeof(*config));
+    mxh_modx_config_t *config = apr_pcalloc(cli->pool, sizeof(*config));
 
     if (!values || !read_database(cli, config, values, path)) {
         return NULL;
@@ -191,7 +182,8 @@ const mxh_config_t *mxh_config_read(mxh_cli_t *cli, const char *directory)
     return config;
 }
 
-const char *mxh_config_parameters(const mxh_config_t *config, bool with_password, apr_pool_t *pool)
+const char *mxh_modx_config_parameters(const mxh_modx_config_t *config, bool with_password,
+                                       apr_pool_t *pool)
 {
     const char *const pairs[][2] = {
         {"host=", config->host},   {"port=", config->port},

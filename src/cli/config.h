@@ -1,26 +1,27 @@
 /* What a MODX site keeps in its configuration files. */
-#ifndef MXH_CONFIG_H
-#define MXH_CONFIG_H
+#ifndef MXH_MODX_CONFIG_H
+#define MXH_MODX_CONFIG_H
 
 #include "cli/cli.h"
 
 /* A text that the site does not give is "". */
-typedef struct mxh_config_t {
+typedef struct mxh_modx_config_t {
     const char *root;        /* where config.core.php is */
     const char *sqlite_file; /* NULL for MySQL */
     const char *host, *port, *socket;
     const char *name, *user, *password;
     const char *table_prefix;
     mxh_modx_t options; /* from $config_options */
-} mxh_config_t;
+} mxh_modx_config_t;
 
 /* Reads the site at or above `directory`. */
-const mxh_config_t *mxh_config_read(mxh_cli_t *cli, const char *directory);
+const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *directory);
 
 /* For apr_dbd. The password is left out unless `with_password`. */
-const char *mxh_config_parameters(const mxh_config_t *config, bool with_password, apr_pool_t *pool);
+const char *mxh_modx_config_parameters(const mxh_modx_config_t *config, bool with_password,
+                                       apr_pool_t *pool);
 
-static inline const char *mxh_config_driver(const mxh_config_t *config)
+static inline const char *mxh_modx_config_driver(const mxh_modx_config_t *config)
 {
     return config->sqlite_file ? "sqlite3" : "mysql";
 }

@@ -23,7 +23,7 @@ static bool use_parameters(mxh_cli_t *cli, const char *parameters)
 
 static bool use_modx(mxh_cli_t *cli, const char *directory)
 {
-    const mxh_config_t *config = mxh_config_read(cli, directory);
+    const mxh_modx_config_t *config = mxh_modx_config_read(cli, directory);
 
     if (!config) {
         return false;
@@ -38,8 +38,8 @@ static bool use_modx(mxh_cli_t *cli, const char *directory)
     unsetenv("MYSQL_UNIX_PORT");
 
     const char *fault =
-        mxh_database_set(&cli->settings, mxh_config_driver(config),
-                         mxh_config_parameters(config, false, cli->pool), cli->pool);
+        mxh_database_set(&cli->settings, mxh_modx_config_driver(config),
+                         mxh_modx_config_parameters(config, false, cli->pool), cli->pool);
     if (fault) {
         return mxh_cli_fail(cli, "the database of %s: %s", config->root, fault);
     }

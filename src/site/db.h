@@ -10,6 +10,9 @@
 
 #define MXH_DB_ERROR_SIZE 256
 
+/* The format of an id, a count or a time. */
+#define MXH_ID "%" APR_INT64_T_FMT
+
 typedef struct mxh_db_t mxh_db_t;
 
 typedef enum {

@@ -51,32 +51,32 @@ const char *mxh_modx_parse(mxh_settings_t *settings, mxh_setting_id_t id, const 
     return mxh_settings_parse(settings, id, text, pool);
 }
 
+void mxh_modx_take(mxh_modx_t *modx, const char *key, const char *text, apr_pool_t *pool)
+{
+    mxh_setting_id_t id = mxh_modx_find(key);
+
+    if (id < MXH_SETTING_COUNT && !(modx->undotted & MXH_BIT(id))) {
+        modx->undotted |= strchr(key, '.') ? 0 : MXH_BIT(id);
+        modx->settings.given &= ~MXH_BIT(id);
+        modx->accepts[id] = mxh_modx_parse(&modx->settings, id, text, pool);
+    }
+}
+
 bool mxh_modx_read(mxh_db_t *db, mxh_modx_t *modx, apr_pool_t *pool)
 {
     const mxh_rows_t *rows = mxh_db_select(
         db, pool, "SELECT `key`, `value` FROM %s WHERE `key` LIKE '" KEY_PREFIX "%%' LIMIT 500",
         mxh_db_table(db, pool, "system_settings"));
-    const char *texts[MXH_SETTING_COUNT] = {NULL};
 
     *modx = (mxh_modx_t){0};
     if (!rows) {
         return false;
     }
     for (int i = 0; i < rows->count; i++) {
-        const char *key = mxh_db_text(rows->items[i][0]);
-        mxh_setting_id_t id = mxh_modx_find(key);
-
-        /* An upgrade may leave a dotted row beside the one that PHP now reads. */
-        if (id < MXH_SETTING_COUNT && (!texts[id] || !strchr(key, '.'))) {
-            texts[id] = mxh_db_text(rows->items[i][1]);
-        }
+        mxh_modx_take(modx, mxh_db_text(rows->items[i][0]), mxh_db_text(rows->items[i][1]), pool);
     }
-    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-        if (texts[id]) {
-            modx->accepts[id] = mxh_modx_parse(&modx->settings, id, texts[id], pool);
-        }
-    }
-    if (!mxh_number(&modx->settings, MXH_CORS_ENABLED)) {
+    if (!mxh_settings_has(&modx->settings, MXH_CORS_ENABLED)
+        || !mxh_number(&modx->settings, MXH_CORS_ENABLED)) {
         modx->settings.given &= ~MXH_BIT(MXH_CORS_ORIGINS);
     }
     return true;

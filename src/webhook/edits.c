@@ -2,7 +2,6 @@
 
 #include <apr_strings.h>
 
-#define ID "%" APR_INT64_T_FMT
 #define RESOURCE_COLUMNS "id, context_key, uri, parent, deletedon"
 #define PAGE_ROWS 500
 
@@ -70,7 +69,7 @@ static bool emit_children(const mxh_edits_t *edits, const char *action, const ch
         const mxh_rows_t *rows =
             mxh_db_select(edits->db, page,
                           "SELECT " RESOURCE_COLUMNS " FROM %s WHERE parent IN (%s) AND %s"
-                          " AND id <> " ID " AND id > " ID " ORDER BY id LIMIT %d",
+                          " AND id <> " MXH_ID " AND id > " MXH_ID " ORDER BY id LIMIT %d",
                           table, parents, condition, root, after, PAGE_ROWS);
 
         succeeded = rows != NULL;
@@ -93,7 +92,7 @@ static bool emit_descendants(const mxh_edits_t *edits, const edit_kind_t *kind,
     const char *condition =
         kind->company == WITH_RESTORED
             ? "deleted = 0"
-            : apr_psprintf(pool, "deleted <> 0 AND deletedon >= " ID,
+            : apr_psprintf(pool, "deleted <> 0 AND deletedon >= " MXH_ID,
                            MXH_MAX(deleted_on, SAME_DELETION_SECONDS) - SAME_DELETION_SECONDS);
 
     APR_ARRAY_PUSH(found, apr_int64_t) = mxh_db_number(ancestor[COLUMN_ID]);
@@ -124,7 +123,7 @@ bool mxh_edits_emit(const mxh_edits_t *edits, const char *log_action, const char
         return true;
     }
     const mxh_rows_t *rows =
-        mxh_db_select(edits->db, pool, "SELECT " RESOURCE_COLUMNS " FROM %s WHERE id = " ID,
+        mxh_db_select(edits->db, pool, "SELECT " RESOURCE_COLUMNS " FROM %s WHERE id = " MXH_ID,
                       mxh_db_table(edits->db, pool, "site_content"), id);
     if (!rows) {
         return false;
@@ -133,7 +132,7 @@ bool mxh_edits_emit(const mxh_edits_t *edits, const char *log_action, const char
     if (!rows->count) {
         return emit(edits, &(mxh_event_t){.object = "resources",
                                           .action = kind->action,
-                                          .id = apr_psprintf(pool, ID, id)});
+                                          .id = apr_psprintf(pool, MXH_ID, id)});
     }
     return emit_resource(edits, kind->action, rows->items[0], pool)
            && (kind->company == ALONE || emit_descendants(edits, kind, rows->items[0], pool));

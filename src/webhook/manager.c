@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "webhook/edits.h"
 
-#define ID "%" APR_INT64_T_FMT
 #define BATCH_ROWS 250
 
 /* MODX writes the log row just before it clears its cache. */
@@ -86,7 +85,7 @@ bool mxh_manager_peek(mxh_manager_t *manager, mxh_db_t *db, apr_pool_t *pool)
     /* While nothing happens this finds one row: the last one dealt with, unchanged. */
     const mxh_rows_t *rows =
         read_log(db,
-                 apr_psprintf(pool, "WHERE id >= " ID "%s ORDER BY id", position->log_id,
+                 apr_psprintf(pool, "WHERE id >= " MXH_ID "%s ORDER BY id", position->log_id,
                               mxh_position_gap_conditions(position, mxh_clock_unix(), pool)),
                  2, pool);
     if (!rows) {
@@ -110,7 +109,7 @@ static bool realign(mxh_db_t *db, mxh_position_t *position, apr_pool_t *pool)
     char last[MXH_MARK_SIZE], first[MXH_MARK_SIZE];
     apr_int64_t id;
 
-    if (!find_mark(db, apr_psprintf(pool, "WHERE id = " ID, position->log_id), &id, last, pool)
+    if (!find_mark(db, apr_psprintf(pool, "WHERE id = " MXH_ID, position->log_id), &id, last, pool)
         || !find_mark(db, "ORDER BY id", &id, first, pool)) {
         return false;
     }
@@ -120,10 +119,10 @@ static bool realign(mxh_db_t *db, mxh_position_t *position, apr_pool_t *pool)
         return true;
     }
     position->gap_count = 0;
-    return find_mark(
-        db,
-        apr_psprintf(pool, "WHERE id < " ID " ORDER BY id DESC", same_start ? position->log_id : 0),
-        &position->log_id, position->last_mark, pool);
+    return find_mark(db,
+                     apr_psprintf(pool, "WHERE id < " MXH_ID " ORDER BY id DESC",
+                                  same_start ? position->log_id : 0),
+                     &position->log_id, position->last_mark, pool);
 }
 
 static bool emit_rows(const mxh_edits_t *edits, const mxh_rows_t *rows, mxh_position_t *position,
@@ -164,11 +163,12 @@ bool mxh_manager_advance(mxh_manager_t *manager, mxh_db_t *db, apr_int64_t repea
         || !realign(db, position, pool) || !(edits.emitter = mxh_emitter_create(db, pool))) {
         return false;
     }
-    const mxh_rows_t *rows = read_log(
-        db,
-        apr_psprintf(pool, "WHERE id > " ID " AND id <= " ID "%s ORDER BY id", position->log_id,
-                     manager->settling_id, mxh_position_gap_conditions(position, now, pool)),
-        BATCH_ROWS, pool);
+    const mxh_rows_t *rows =
+        read_log(db,
+                 apr_psprintf(pool, "WHERE id > " MXH_ID " AND id <= " MXH_ID "%s ORDER BY id",
+                              position->log_id, manager->settling_id,
+                              mxh_position_gap_conditions(position, now, pool)),
+                 BATCH_ROWS, pool);
     if (!rows || !emit_rows(&edits, rows, position, pool) || !mxh_position_save(db, position, pool)
         || !mxh_db_commit(db, pool)) {
         return false;

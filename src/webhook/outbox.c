@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 
-#define ID "%" APR_INT64_T_FMT
 #define IS_DUE "(next_attempt_on IS NULL OR next_attempt_on <= %u)"
 
 #define LEASE_MARGIN_SECONDS 5
@@ -96,7 +95,7 @@ bool mxh_outbox_scan(mxh_outbox_t *outbox, apr_int64_t after, int limit, mxh_sca
         outbox->db, pool,
         "SELECT subscription_id, MIN(due_id), MAX(due_id), COUNT(*), MAX(id), MIN(created_on)"
         " FROM (SELECT id, subscription_id, created_on, CASE WHEN " IS_DUE " THEN id END AS due_id"
-        " FROM %s%s WHERE status = 'pending' AND id > " ID " ORDER BY id LIMIT %d) AS waiting"
+        " FROM %s%s WHERE status = 'pending' AND id > " MXH_ID " ORDER BY id LIMIT %d) AS waiting"
         " GROUP BY subscription_id, id >> %d",
         mxh_clock_unix(), table_of(outbox, pool), outbox->by_status, after, limit, MXH_RANGE_BITS);
 
@@ -118,8 +117,8 @@ bool mxh_outbox_scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t un
 {
     const mxh_rows_t *rows = mxh_db_select(
         outbox->db, pool,
-        "SELECT subscription_id, MIN(id), MAX(id) FROM %s%s WHERE next_attempt_on > " ID
-        " AND next_attempt_on <= " ID " AND status = 'pending'"
+        "SELECT subscription_id, MIN(id), MAX(id) FROM %s%s WHERE next_attempt_on > " MXH_ID
+        " AND next_attempt_on <= " MXH_ID " AND status = 'pending'"
         " GROUP BY subscription_id, id >> %d LIMIT %d",
         table_of(outbox, pool), outbox->by_time, since, until, MXH_RANGE_BITS, MAX_RANGES);
 
@@ -135,8 +134,8 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
 {
     const mxh_rows_t *rows = mxh_db_select(
         outbox->db, pool,
-        "SELECT id, %s FROM %s%s WHERE subscription_id = " ID " AND id >= " ID " AND id <= " ID
-        " AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d",
+        "SELECT id, %s FROM %s%s WHERE subscription_id = " MXH_ID " AND id >= " MXH_ID
+        " AND id <= " MXH_ID " AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d",
         payload_bytes(outbox), table_of(outbox, pool), outbox->by_subscription,
         want->range.subscription, want->range.first, want->range.last, mxh_clock_unix(),
         want->rows);
@@ -227,8 +226,8 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     }
     if (ids->nelts) {
         int changed =
-            mxh_db_run(db, pool, "UPDATE %s%s SET next_attempt_on = " ID " WHERE id IN (%s)", table,
-                       outbox->by_id, lease, mxh_db_id_list(pool, ids));
+            mxh_db_run(db, pool, "UPDATE %s%s SET next_attempt_on = " MXH_ID " WHERE id IN (%s)",
+                       table, outbox->by_id, lease, mxh_db_id_list(pool, ids));
 
         /* Rows that cannot be hidden would be sent again and again. */
         if (changed != ids->nelts) {
@@ -267,7 +266,7 @@ static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery
 
     if (delivery->outcome == MXH_DELIVERED) {
         return apr_psprintf(pool,
-                            "status = 'delivered', attempts = attempts + 1, delivered_on = " ID
+                            "status = 'delivered', attempts = attempts + 1, delivered_on = " MXH_ID
                             ", next_attempt_on = NULL, last_error = NULL"
                             " WHERE status <> 'delivered'",
                             ended_on);
@@ -280,11 +279,12 @@ static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery
             apr_psprintf(pool, ", status = '%s', attempts = attempts + 1, last_error = %s",
                          given_up ? "failed" : "pending", mxh_db_quote(db, pool, delivery->error));
     }
-    return apr_psprintf(pool,
-                        "next_attempt_on = %s%s WHERE status = 'pending' AND next_attempt_on = " ID
-                        " AND attempts = " ID,
-                        next ? apr_psprintf(pool, ID, next) : "NULL", changes, delivery->lease,
-                        delivery->attempts);
+    return apr_psprintf(
+        pool,
+        "next_attempt_on = %s%s WHERE status = 'pending' AND next_attempt_on = " MXH_ID
+        " AND attempts = " MXH_ID,
+        next ? apr_psprintf(pool, MXH_ID, next) : "NULL", changes, delivery->lease,
+        delivery->attempts);
 }
 
 bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,

@@ -4,7 +4,6 @@
 
 #include <apr_strings.h>
 
-#define ID "%" APR_INT64_T_FMT
 #define FORMAT 1
 #define GAP_LIFETIME_SECONDS 300
 
@@ -38,7 +37,7 @@ bool mxh_position_ensure(mxh_db_t *db, const mxh_position_t *initial, apr_pool_t
     return (rows && rows->count)
            || mxh_db_run(db, pool,
                          "INSERT %s INTO %s (id, format, log_id, last_mark, first_mark, gaps)"
-                         " VALUES (1, %d, " ID ", '%s', '%s', '')",
+                         " VALUES (1, %d, " MXH_ID ", '%s', '%s', '')",
                          mxh_db_is_sqlite(db) ? "OR IGNORE" : "IGNORE", table, FORMAT,
                          initial->log_id, initial->last_mark, initial->first_mark)
                   >= 0;
@@ -106,16 +105,16 @@ bool mxh_position_save(mxh_db_t *db, const mxh_position_t *position, apr_pool_t 
     apr_array_header_t *gaps = apr_array_make(pool, position->gap_count, sizeof(const char *));
 
     for (const mxh_gap_t *gap = position->gaps; gap < position->gaps + position->gap_count; gap++) {
-        APR_ARRAY_PUSH(gaps, const char *) =
-            apr_psprintf(pool, ID " " ID " " ID, gap->first, gap->last, gap->expires_on);
+        APR_ARRAY_PUSH(gaps, const char *) = apr_psprintf(pool, MXH_ID " " MXH_ID " " MXH_ID,
+                                                          gap->first, gap->last, gap->expires_on);
     }
-    return mxh_db_run(db, pool,
-                      "UPDATE %s SET log_id = " ID ", last_mark = %s, first_mark = %s, gaps = '%s'"
-                      " WHERE id = 1",
-                      mxh_db_table(db, pool, MXH_POSITION_TABLE), position->log_id,
-                      mxh_db_quote(db, pool, position->last_mark),
-                      mxh_db_quote(db, pool, position->first_mark),
-                      apr_array_pstrcat(pool, gaps, ' '))
+    return mxh_db_run(
+               db, pool,
+               "UPDATE %s SET log_id = " MXH_ID ", last_mark = %s, first_mark = %s, gaps = '%s'"
+               " WHERE id = 1",
+               mxh_db_table(db, pool, MXH_POSITION_TABLE), position->log_id,
+               mxh_db_quote(db, pool, position->last_mark),
+               mxh_db_quote(db, pool, position->first_mark), apr_array_pstrcat(pool, gaps, ' '))
            >= 0;
 }
 
@@ -150,7 +149,7 @@ const char *mxh_position_gap_conditions(mxh_position_t *position, apr_int64_t no
         }
         else {
             APR_ARRAY_PUSH(parts, const char *) =
-                apr_psprintf(pool, " OR id BETWEEN " ID " AND " ID, gap->first, gap->last);
+                apr_psprintf(pool, " OR id BETWEEN " MXH_ID " AND " MXH_ID, gap->first, gap->last);
         }
     }
     return apr_array_pstrcat(pool, parts, '\0');

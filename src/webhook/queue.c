@@ -96,5 +96,5 @@ void mxh_queue_note_end(mxh_queue_t *queue, const mxh_delivery_t *delivery, apr_
     queue->recently_ended[0]++;
     queue->in_flight--;
     queue->bytes -= (apr_int64_t)delivery->bytes;
-    queue->is_failing = delivery->outcome == MXH_FAILED;
+    queue->health = delivery->outcome == MXH_FAILED ? MXH_FAILING : MXH_HEALTHY;
 }

@@ -21,7 +21,11 @@ typedef struct mxh_queue_t {
     mxh_deliveries_t ready;
     int in_flight;
     apr_int64_t bytes; /* of the ready and the flying */
-    bool is_failing;   /* its last attempt failed */
+    enum {
+        MXH_UNTRIED,
+        MXH_HEALTHY,
+        MXH_FAILING
+    } health; /* by its last attempt */
 
     int recently_ended[2]; /* in this tick and in the one before */
     apr_int64_t tick;

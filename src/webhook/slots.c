@@ -43,16 +43,20 @@ void mxh_site_drop_empty_queues(mxh_site_t *site)
     }
 }
 
-/* The last quarter of the slots is for subscriptions that are healthy and have nothing in flight,
- * and the last eighth for sites that have nothing in flight. */
+/* The last slots are held back, in sixteenths: from receivers that fail or have yet to answer four,
+ * from healthy ones three, and from a subscription with nothing in flight two. Those are for sites
+ * with nothing in flight. */
 bool mxh_slots_have_room(const mxh_queue_t *queue)
 {
     const mxh_site_t *site = queue->site;
     int total = site->sender->options.total_concurrency;
     int reserved = 0;
 
-    if (site->in_flight) {
-        reserved = queue->in_flight || queue->is_failing ? (total + 3) / 4 : total / 8;
+    if (site->in_flight && (queue->in_flight || queue->health == MXH_FAILING)) {
+        reserved = (total * (queue->health == MXH_HEALTHY ? 3 : 4) + 15) / 16;
+    }
+    else if (site->in_flight) {
+        reserved = total * 2 / 16;
     }
     return queue->in_flight < site->source.concurrency
            && site->sender->in_flight < total - reserved;

@@ -180,3 +180,19 @@ def test_broken_databases_delay_no_other_site(
     locked.wait_for_delivery(locked.queue(locked.add_subscription(receiver.url)),
                              status="delivered")
     assert len(server.log_lines(DATABASE_TROUBLE)) == 3
+
+
+def test_healthy_receiver_gets_several_slots_beside_many_silent_ones(httpd, database,
+                                                                     make_receiver):
+    silent = make_receiver(Answer(silent=True))
+    # It answers the first request, and holds the rest to show how many come at once.
+    healthy = make_receiver(Answer(silent=True), script=[Answer()])
+    for _ in range(8):
+        database.queue(database.add_subscription(silent.url), 20)
+    httpd(sending(database, "MxHeadlessWebhookConcurrency 8 64"))
+    silent.wait_for(48)
+
+    database.queue(database.add_subscription(healthy.url), 20)
+
+    healthy.wait_for(1 + 4)
+    assert len(silent.requests) == 48
