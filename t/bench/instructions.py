@@ -5,6 +5,7 @@ starting, stopping and the first request's look-ups.
 """
 
 import re
+import time
 
 from harness import Site, Sqlite, Workspace
 
@@ -56,6 +57,8 @@ def count_run(workspace, config, target, headers, requests, with_module):
         for _ in range(requests):
             response = server.client.get(target, headers, connection=connection)
             assert response.status == 200, response.status
+            # A request that is already there when httpd looks for it takes another path.
+            time.sleep(0.002)
     counts = output.with_name("out-01").read_text()
     return int(re.search(r"^summary: (\d+)", counts, re.MULTILINE)[1]), response
 
