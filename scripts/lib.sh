@@ -2,6 +2,8 @@
 # Sourced by the other scripts: installs what is missing on Debian 12, and builds.
 
 CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# configure refuses to build elsewhere once it has been run in the checkout itself.
+[[ ! -e $CHECKOUT/config.status ]] || MXH_BUILD=${MXH_BUILD:-$CHECKOUT}
 MXH_BUILD=$(realpath -m "${MXH_BUILD:-$CHECKOUT/build}")
 export MXH_BUILD
 export PYTHONDONTWRITEBYTECODE=1

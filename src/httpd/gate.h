@@ -4,8 +4,7 @@
 
 #include <httpd.h>
 
-/* translate_name: a path too long for a file name gets the core's 403 before any other hook runs.
- */
+/* translate_name: the core would refuse a path that is too long for a file name with 403. */
 int mxh_gate_check_path(request_rec *r);
 
 /* header_parser: the first hook that sees .htaccess, and that subrequests do not run. */

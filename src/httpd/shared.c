@@ -18,7 +18,7 @@
 
 /* A graceful restart may load a new build beside children of the old. Raise this when the meaning
  * of anything in shared memory changes while its size does not. */
-#define LAYOUT 2
+#define LAYOUT 1
 
 typedef struct {
     apr_size_t capacity, value_size;
