@@ -36,11 +36,6 @@ static inline apr_uint64_t mxh_layers_given(const mxh_layers_t *layers)
            | (layers->tenant ? layers->tenant->given : 0);
 }
 
-static inline bool mxh_layers_have_database(const mxh_layers_t *layers)
-{
-    return mxh_layers_given(layers) & (MXH_BIT(MXH_DATABASE) | MXH_BIT(MXH_DATABASE_LOGIN));
-}
-
 static inline bool mxh_layers_have_rate_ceiling(const mxh_layers_t *layers)
 {
     return mxh_settings_has(layers->ceiling, MXH_RATE_MAX);
