@@ -65,6 +65,15 @@ void mxh_mutex_init_robust(pthread_mutex_t *mutex)
     pthread_mutexattr_destroy(&attributes);
 }
 
+int mxh_mutex_lock_briefly(pthread_mutex_t *mutex)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LOCK_PATIENCE_SECONDS;
+    return pthread_mutex_timedlock(mutex, &deadline);
+}
+
 mxh_table_t *mxh_table_init(void *memory, apr_size_t capacity, apr_size_t value_size)
 {
     mxh_table_t *table = memory;
@@ -86,11 +95,7 @@ mxh_table_t *mxh_table_init(void *memory, apr_size_t capacity, apr_size_t value_
 static bool finish_locking(const mxh_table_t *table, stripe_t *stripe, int status)
 {
     if (status == EBUSY) {
-        struct timespec deadline;
-
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += LOCK_PATIENCE_SECONDS;
-        status = pthread_mutex_timedlock(&stripe->mutex, &deadline);
+        status = mxh_mutex_lock_briefly(&stripe->mutex);
     }
     if (status == EOWNERDEAD) {
         if (stripe->open && table->value_size > sizeof(apr_uint32_t)) {

@@ -61,4 +61,7 @@ apr_size_t mxh_table_count(const mxh_table_t *table, apr_uint32_t now);
 /* A mutex for shared memory. Taking it gives EOWNERDEAD after its holder was killed. */
 void mxh_mutex_init_robust(pthread_mutex_t *mutex);
 
+/* As pthread_mutex_lock, but gives ETIMEDOUT after a second. */
+int mxh_mutex_lock_briefly(pthread_mutex_t *mutex);
+
 #endif

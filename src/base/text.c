@@ -8,6 +8,11 @@
 
 #include "base/util.h"
 
+bool mxh_span_spells(mxh_span_t span, const char *word)
+{
+    return span.size == strlen(word) && apr_cstr_casecmpn(span.data, word, span.size) == 0;
+}
+
 mxh_span_t mxh_span_trim(mxh_span_t span)
 {
     while (span.size && mxh_is_blank(span.data[0])) {
@@ -150,8 +155,7 @@ bool mxh_text_duration(const char *text, apr_int64_t bare_ms, apr_int64_t *ms)
         return false;
     }
     for (apr_size_t i = 0; i < MXH_COUNT(units); i++) {
-        if (suffix.size == strlen(units[i].suffix)
-            && apr_cstr_casecmpn(suffix.data, units[i].suffix, suffix.size) == 0) {
+        if (mxh_span_spells(suffix, units[i].suffix)) {
             return !__builtin_mul_overflow(count, units[i].ms, ms);
         }
     }

@@ -32,6 +32,18 @@ static inline bool mxh_span_equals(mxh_span_t a, mxh_span_t b)
     return a.size == b.size && mxh_span_starts(a, b);
 }
 
+/* Whether it is `word`, in any case. */
+bool mxh_span_spells(mxh_span_t span, const char *word);
+
+/* Without any run of `c` at its end. */
+static inline mxh_span_t mxh_span_chop(mxh_span_t span, char c)
+{
+    while (span.size && span.data[span.size - 1] == c) {
+        span.size--;
+    }
+    return span;
+}
+
 /* What PHP's trim() removes. */
 static inline bool mxh_is_blank(char c)
 {

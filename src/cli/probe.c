@@ -34,10 +34,7 @@ const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *p
     char *path = strstr(text, "://") + strlen("://");
     path += strcspn(path, "/?#");
 
-    apr_size_t size = strcspn(path, "?#");
-    while (size && path[size - 1] == '/') {
-        size--;
-    }
+    apr_size_t size = mxh_span_chop((mxh_span_t){path, strcspn(path, "?#")}, '/').size;
     bool names_api = size >= 3 && memcmp(path + size - 3, "/v1", 3) == 0;
     path[names_api ? size : 0] = '\0';
     return names_api ? text : apr_pstrcat(pool, text, prefix, "/v1", NULL);

@@ -32,7 +32,7 @@ typedef struct {
 static inline const char *mxh_check_site_name(const mxh_check_t *check)
 {
     return mxh_site_name(&check->config->layers, ap_document_root(check->r),
-                         (mxh_span_t){check->prefix->data, check->prefix->size}, check->r->pool);
+                         mxh_blob_text(check->prefix), check->r->pool);
 }
 
 #endif

@@ -44,19 +44,29 @@ void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
     return merged;
 }
 
-mxh_span_t mxh_root_span(const char *root)
+static mxh_span_t root_span(const char *root)
 {
-    mxh_span_t span = mxh_span(root ? root : "");
+    return mxh_span_chop(mxh_span(root ? root : ""), '/');
+}
 
-    while (span.size && span.data[span.size - 1] == '/') {
-        span.size--;
-    }
-    return span;
+static apr_uint64_t digest_of_root(const char *root)
+{
+    mxh_span_t span = root_span(root);
+
+    return mxh_digest(span.data, span.size);
+}
+
+apr_uint64_t mxh_root_digest(request_rec *r)
+{
+    const mxh_host_t *host = mxh_host_of(r->server);
+    const char *root = ap_document_root(r);
+
+    return root == host->root ? host->root_digest : digest_of_root(root);
 }
 
 bool mxh_directory_holds(const char *outer, const char *inner)
 {
-    mxh_span_t start = mxh_root_span(outer);
+    mxh_span_t start = root_span(outer);
 
     return strncmp(start.data, inner, start.size) == 0
            && (inner[start.size] == '/' || inner[start.size] == '\0');
@@ -69,7 +79,7 @@ const char *mxh_site_name(const mxh_layers_t *layers, const char *root, mxh_span
         return mxh_text(layers->admin, MXH_SITE_NAME).data;
     }
     /* With a plain join, /srv + /a/api would be /srv/a + /api. A prefix holds no colon. */
-    mxh_span_t directory = mxh_root_span(root);
+    mxh_span_t directory = root_span(root);
     return apr_pstrcat(pool, apr_pstrmemdup(pool, directory.data, directory.size), ":",
                        prefix.size ? prefix.data : "/", NULL);
 }
@@ -85,7 +95,7 @@ static bool section_applies(const core_dir_config *section, const char *director
     if (!section->r && !section->d_is_fnmatch) {
         return mxh_directory_holds(section->d, directory);
     }
-    mxh_span_t span = mxh_root_span(directory);
+    mxh_span_t span = root_span(directory);
     char *path = apr_psprintf(pool, "%.*s/", (int)span.size, span.data);
 
     if (section->r) {
@@ -149,11 +159,10 @@ static void describe_host(server_rec *s, apr_pool_t *pconf)
 {
     const core_server_config *core = ap_get_core_module_config(s->module_config);
     mxh_host_t *host = apr_palloc(pconf, sizeof(*host));
-    mxh_span_t root = mxh_root_span(core->ap_document_root);
     const char *name = s->server_hostname ? s->server_hostname : "";
 
     host->root = core->ap_document_root;
-    host->root_digest = mxh_digest(root.data, root.size);
+    host->root_digest = digest_of_root(host->root);
     host->digest =
         mxh_digest_join(mxh_digest_join(host->root_digest, mxh_digest(name, strlen(name))),
                         s->is_virtual && s->addrs ? 1 + (apr_uint64_t)s->addrs->host_port : 0);

@@ -75,8 +75,9 @@ bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_
 /* The directories (const char *) of this host's plain <Directory> sections that configure us. */
 apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool);
 
-/* A document root without its last slashes. */
-mxh_span_t mxh_root_span(const char *root);
+/* Of the request's document root, which mod_vhost_alias may have changed from its host's. */
+apr_uint64_t mxh_root_digest(request_rec *r);
+
 bool mxh_directory_holds(const char *outer, const char *inner);
 
 /* The site's name, for people and for memcached: MxHeadlessSiteName, else the root and prefix. */

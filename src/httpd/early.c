@@ -1,9 +1,5 @@
 #include "httpd/early.h"
 
-#include <http_core.h>
-
-#include <apr_strings.h>
-
 #include "base/clock.h"
 #include "base/digest.h"
 #include "httpd/figures.h"
@@ -37,13 +33,10 @@ static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 
 static apr_uint64_t peer_key(request_rec *r)
 {
-    const char *root = ap_document_root(r);
-    apr_uint64_t host = mxh_digest_join((apr_uintptr_t)r->server, mxh_generation);
+    apr_uint64_t host = mxh_digest_join(mxh_digest_join((apr_uintptr_t)r->server, mxh_generation),
+                                        mxh_root_digest(r));
     mxh_address_t peer;
 
-    if (root != mxh_host_of(r->server)->root) {
-        host = mxh_digest_join(host, mxh_digest(root, strlen(root)));
-    }
     mxh_address_from_socket((const struct sockaddr *)&r->useragent_addr->sa, &peer);
     return mxh_address_key(&peer, host);
 }

@@ -38,8 +38,7 @@ static void load_settings(mxh_check_t *check)
 static bool try_prefix(mxh_check_t *check, const mxh_target_t *target, const mxh_blob_t *prefix)
 {
     check->prefix = prefix;
-    return mxh_route_find(target, (mxh_span_t){prefix->data, prefix->size}, &check->route,
-                          check->r->pool);
+    return mxh_route_find(target, mxh_blob_text(prefix), &check->route, check->r->pool);
 }
 
 /* Under a rate ceiling, a tenant's prefix that misses the API is no way round the limit. */
@@ -54,17 +53,10 @@ static bool find_route(mxh_check_t *check, const mxh_target_t *target)
 
 static apr_uint64_t site_digest(const mxh_check_t *check)
 {
-    const mxh_host_t *host = mxh_host_of(check->r->server);
-    const char *root = ap_document_root(check->r);
-
     if (mxh_settings_has(&check->settings, MXH_SITE_NAME)) {
         return check->settings.values[MXH_SITE_NAME].blob->digest;
     }
-    if (root == host->root) {
-        return mxh_digest_join(host->root_digest, check->prefix->digest);
-    }
-    mxh_span_t span = mxh_root_span(root);
-    return mxh_digest_join(mxh_digest(span.data, span.size), check->prefix->digest);
+    return mxh_digest_join(mxh_root_digest(check->r), check->prefix->digest);
 }
 
 static void open_state(mxh_check_t *check, bool is_irregular)

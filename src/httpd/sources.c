@@ -23,8 +23,7 @@ static void add_directory(apr_array_header_t *sources, const server_rec *s, cons
     const mxh_layers_t *layers = &mxh_config_for_directory(s, directory, scratch)->layers;
     const mxh_blob_t *prefix = mxh_layers_value(layers, MXH_PREFIX).blob;
 
-    add_source(sources, layers,
-               mxh_site_name(layers, root, (mxh_span_t){prefix->data, prefix->size}, scratch),
+    add_source(sources, layers, mxh_site_name(layers, root, mxh_blob_text(prefix), scratch),
                scratch);
 }
 

@@ -30,7 +30,7 @@ static void add_cluster(const mxh_blob_t *list, apr_pool_t *pool)
 {
     apr_array_header_t *servers = apr_array_make(pool, 2, sizeof(mxh_server_t *));
     mxh_cluster_t *cluster = apr_palloc(pool, sizeof(*cluster));
-    mxh_span_t names = {list->data, list->size}, name;
+    mxh_span_t names = mxh_blob_text(list), name;
 
     while (mxh_span_next_word(&names, &name)) {
         APR_ARRAY_PUSH(servers, mxh_server_t *) = server_named(name, pool);

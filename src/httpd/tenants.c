@@ -123,9 +123,8 @@ static void join(request_rec *r, const mxh_config_t *config, apr_uint64_t key)
 
 void mxh_tenants_note(request_rec *r, const mxh_config_t *config)
 {
-    mxh_span_t root = mxh_root_span(ap_document_root(r));
-    apr_uint64_t key = mxh_digest_join(mxh_digest(root.data, root.size),
-                                       mxh_digest(config->htaccess, strlen(config->htaccess)));
+    apr_uint64_t key =
+        mxh_digest_join(mxh_root_digest(r), mxh_digest(config->htaccess, strlen(config->htaccess)));
     mxh_slot_t slot;
 
     if (config->database) {
@@ -196,10 +195,8 @@ static mxh_tenant_t make_tenant(const server_rec *s, const record_t *record, apr
     layers.tenant = own;
 
     const mxh_blob_t *prefix = mxh_layers_value(&layers, MXH_PREFIX).blob;
-    return (mxh_tenant_t){
-        layers,
-        mxh_site_name(&layers, record->root, (mxh_span_t){prefix->data, prefix->size}, pool),
-        covers_root};
+    return (mxh_tenant_t){layers, mxh_site_name(&layers, record->root, mxh_blob_text(prefix), pool),
+                          covers_root};
 }
 
 apr_array_header_t *mxh_tenants_list(const server_rec *main_server, apr_pool_t *pool)

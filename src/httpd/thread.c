@@ -154,12 +154,8 @@ static void send_until_stopped(const server_rec *main_server)
 static bool win_election(void)
 {
     while (may_send()) {
-        struct timespec deadline;
+        int status = mxh_mutex_lock_briefly(&mxh_shared->sender);
 
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += 1;
-
-        int status = pthread_mutex_timedlock(&mxh_shared->sender, &deadline);
         if (status != ETIMEDOUT) {
             return status == 0
                    || (status == EOWNERDEAD && pthread_mutex_consistent(&mxh_shared->sender) == 0);

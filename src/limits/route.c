@@ -206,11 +206,8 @@ bool mxh_route_parses_query(const mxh_route_t *route, const char *method)
     static const char *const read_only[] = {
         "/contexts", "/chunks", "/templates", "/snippets", "/tvs", "/categories", "/content_types"};
     bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
-    mxh_span_t rest = route->endpoint;
+    mxh_span_t rest = mxh_span_chop(route->endpoint, '/');
 
-    while (rest.size && rest.data[rest.size - 1] == '/') {
-        rest.size--;
-    }
     if (!rest.size || looks_like_port(rest)) {
         return false;
     }

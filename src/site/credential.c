@@ -52,9 +52,7 @@ bool mxh_credential_find(mxh_credential_kind_t kind, const char *x_api_key,
 
 bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t *name)
 {
-    while (id.size && id.data[id.size - 1] == ' ') {
-        id.size--;
-    }
+    id = mxh_span_chop(id, ' ');
     if (!id.size || id.size > MXH_MAX_ID_BYTES) {
         return false;
     }

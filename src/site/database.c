@@ -36,17 +36,12 @@ static bool next_parameter(const char **text, mxh_span_t *name, mxh_span_t *valu
     return true;
 }
 
-static bool is_named(mxh_span_t name, const char *wanted)
-{
-    return name.size == strlen(wanted) && apr_cstr_casecmpn(name.data, wanted, name.size) == 0;
-}
-
 static mxh_span_t find_parameter(const char *parameters, const char *wanted)
 {
     mxh_span_t found = {"", 0}, name, value;
 
     while (next_parameter(&parameters, &name, &value)) {
-        found = is_named(name, wanted) ? value : found;
+        found = mxh_span_spells(name, wanted) ? value : found;
     }
     return found;
 }
@@ -57,7 +52,7 @@ static bool is_known(mxh_span_t name)
                                         "pass", "group", "flags", "fldsz",  "reconnect"};
 
     for (apr_size_t i = 0; i < MXH_COUNT(known); i++) {
-        if (is_named(name, known[i])) {
+        if (mxh_span_spells(name, known[i])) {
             return true;
         }
     }
@@ -91,7 +86,7 @@ const char *mxh_database_check_parameters(const char *parameters, apr_pool_t *po
         if (value.size && apr_isspace(value.data[-1]) && starts_like_parameter(value)) {
             return apr_psprintf(pool, "parameter %d has no value: leave it out", place);
         }
-        if (is_named(name, "port")
+        if (mxh_span_spells(name, "port")
             && (!mxh_text_integer(apr_pstrmemdup(pool, value.data, value.size), &port) || port < 0
                 || port > 65535)) {
             return "port= takes a number up to 65535";

@@ -165,9 +165,14 @@ static inline apr_int64_t mxh_number(const mxh_settings_t *settings, mxh_setting
     return settings->values[id].number;
 }
 
+static inline mxh_span_t mxh_blob_text(const mxh_blob_t *blob)
+{
+    return (mxh_span_t){blob->data, blob->size};
+}
+
 static inline mxh_span_t mxh_text(const mxh_settings_t *settings, mxh_setting_id_t id)
 {
-    return (mxh_span_t){settings->values[id].blob->data, settings->values[id].blob->size};
+    return mxh_blob_text(settings->values[id].blob);
 }
 
 static inline mxh_networks_t mxh_networks(const mxh_settings_t *settings, mxh_setting_id_t id)

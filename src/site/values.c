@@ -91,9 +91,7 @@ static const mxh_blob_t *text_blob(apr_pool_t *pool, const char *text)
 
 static char *without_last_slashes(char *text)
 {
-    for (apr_size_t size = strlen(text); size && text[size - 1] == '/'; size--) {
-        text[size - 1] = '\0';
-    }
+    text[mxh_span_chop(mxh_span(text), '/').size] = '\0';
     return text;
 }
 

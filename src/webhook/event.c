@@ -10,6 +10,8 @@
 #include <apr_strings.h>
 #include <jansson.h>
 
+#include "base/text.h"
+
 void mxh_event_make_id(char id[MXH_EVENT_ID_SIZE])
 {
     unsigned char bytes[MXH_EVENT_ID_SIZE / 2];
@@ -46,13 +48,9 @@ static bool has_parent(const mxh_event_t *event)
 
 static const char *without_outer_slashes(const char *uri, apr_pool_t *pool)
 {
-    uri += strspn(uri, "/");
+    mxh_span_t inner = mxh_span_chop(mxh_span(uri + strspn(uri, "/")), '/');
 
-    apr_size_t size = strlen(uri);
-    while (size && uri[size - 1] == '/') {
-        size--;
-    }
-    return apr_pstrmemdup(pool, uri, size);
+    return apr_pstrmemdup(pool, inner.data, inner.size);
 }
 
 static void add_tag(json_t *tags, const char *kind, const char *value, apr_pool_t *pool)

@@ -27,17 +27,15 @@ static bool is_local_name(mxh_span_t host)
 {
     static const char *const local[] = {"localhost", "local", "test"};
 
-    while (host.size && host.data[host.size - 1] == '.') {
-        host.size--;
-    }
+    host = mxh_span_chop(host, '.');
+
     apr_size_t start = host.size;
     while (start && host.data[start - 1] != '.') {
         start--;
     }
     mxh_span_t label = mxh_span_after(host, start);
     for (apr_size_t i = 0; i < MXH_COUNT(local); i++) {
-        if (label.size == strlen(local[i])
-            && apr_cstr_casecmpn(label.data, local[i], label.size) == 0) {
+        if (mxh_span_spells(label, local[i])) {
             return true;
         }
     }
