@@ -173,10 +173,12 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
 
 MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *config)
 {
-    mxh_request_t *decided = r->prev ? mxh_request_of(r) : NULL;
+    mxh_request_t *decided = mxh_request_of(r);
 
     if (decided) {
-        mxh_body_add_filter(r, decided);
+        if (r->prev) {
+            mxh_body_add_filter(r, decided);
+        }
         return DECLINED;
     }
     if (config->htaccess && mxh_thread_is_wanted) {

@@ -174,3 +174,13 @@ def test_a_path_too_long_for_a_file_name_gets_the_apis_414(httpd, site):
     assert server.client.get("/news/v1/".ljust(8000, "a")).status == 403
     site.htaccess("")
     assert server.client.get(f"{API}/".ljust(8000, "a")).status == 403
+
+
+def test_a_permitted_path_near_the_longest_file_name_counts_once(httpd, site):
+    server = httpd(site.main_server("MxHeadless On\nMxHeadlessMaxUriBytes 8000"),
+                   expect_log="AH00127")
+    root = len(str(site.document_root))
+
+    answers = [server.client.get(f"{API}/".ljust(size - root, "a")) for size in range(4088, 4100)]
+
+    assert [answer.quota.remaining for answer in answers] == list(range(119, 107, -1))
