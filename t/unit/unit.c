@@ -34,7 +34,8 @@ int unit_begin(void **state)
 int unit_end(void **state)
 {
     (void)state;
-    apr_terminate();
+    /* Not apr_terminate: a helper thread that is just starting still makes a pool. */
+    apr_pool_destroy(pool);
     return 0;
 }
 
