@@ -32,6 +32,8 @@ TROUBLE = re.compile(r":(warn|error|crit|alert|emerg)\]|exit signal|seg fault|Sa
                      r"|runtime error:|Assertion .* failed|^==\d+== +at 0x")
 # What the MPMs say when a test keeps all their workers busy.
 WORKERS_BUSY = r"MaxRequestWorkers"
+# Installing httpd does not upgrade an OpenSSL that is already there.
+OLDER_OPENSSL = r"AH01882"
 
 Access = collections.namedtuple("Access", "address request status verdict identity")
 ACCESS_FORMAT = r"%a\t%r\t%>s\t%{MXHEADLESS_VERDICT}e\t%{MXHEADLESS_IDENTITY}e"
@@ -51,7 +53,7 @@ class Httpd(Server):
         self.client = Client(self.port)
         self.config_path = self.root / "httpd.conf"
         self._prefix, self._arguments = prefix, arguments
-        self._expected = [WORKERS_BUSY]
+        self._expected = [WORKERS_BUSY, OLDER_OPENSSL]
         self._starts_seen = 0
         if preload := os.environ.get("MXH_PRELOAD"):
             self.env["LD_PRELOAD"] = preload
