@@ -13,6 +13,7 @@ libmxh_la_SOURCES = \
 	src/base/clock.h \
 	src/base/digest.c src/base/digest.h \
 	src/base/log.c src/base/log.h \
+	src/base/owner.c src/base/owner.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \

@@ -7,10 +7,32 @@
 
 #include <apr_cstr.h>
 
+#include "base/owner.h"
 #include "cli/output.h"
 #include "cli/php.h"
 
 #define USUAL_PORT "3306"
+
+/* Whoever owns a part of the site decides which files and which database the command touches. So
+ * root becomes that user, for good, before it goes there. */
+static bool become_owner(mxh_cli_t *cli, const char *path)
+{
+    uid_t owner = 0;
+
+    if (geteuid() != 0) {
+        return true;
+    }
+    if (mxh_path_owner(path, &owner, cli->pool) == MXH_PATH_MISSING) {
+        return mxh_cli_fail(cli, "cannot open %s: %s", path, strerror(errno));
+    }
+    return owner == 0 || mxh_user_become(owner, mxh_user_group(owner))
+           || mxh_cli_fail(cli, "cannot become the owner of %s: %s", path, strerror(errno));
+}
+
+static apr_hash_t *evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
+{
+    return become_owner(cli, path) ? mxh_php_evaluate(cli, path, core) : NULL;
+}
 
 static bool has_core_file(const char *directory, apr_pool_t *pool)
 {
@@ -29,7 +51,12 @@ static bool is_part_of_site(const char *directory, apr_pool_t *pool)
 static const char *find_root(mxh_cli_t *cli, const char *start)
 {
     char directory[PATH_MAX];
+    uid_t owner;
 
+    if (mxh_path_owner(start, &owner, cli->pool) == MXH_PATH_DIVERTED
+        && !become_owner(cli, start)) {
+        return NULL;
+    }
     if (!realpath(start, directory)) {
         mxh_cli_fail(cli, "cannot open %s: %s", start, strerror(errno));
         return NULL;
@@ -50,7 +77,8 @@ static const char *find_root(mxh_cli_t *cli, const char *start)
         }
         *slash = '\0';
     }
-    return apr_pstrdup(cli->pool, directory);
+    return become_owner(cli, *directory ? directory : "/") ? apr_pstrdup(cli->pool, directory)
+                                                           : NULL;
 }
 
 static const char *dsn_value(const char *dsn, const char *name, const char *fallback,
@@ -168,10 +196,9 @@ const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *direct
 {
     const char *root = find_root(cli, directory);
     apr_hash_t *core =
-        root ? mxh_php_evaluate(cli, root, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), NULL)
-             : NULL;
+        root ? evaluate(cli, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), NULL) : NULL;
     const char *path = core ? name_config_file(cli, root, core) : NULL;
-    apr_hash_t *values = path ? mxh_php_evaluate(cli, root, path, core) : NULL;
+    apr_hash_t *values = path ? evaluate(cli, path, core) : NULL;
     mxh_modx_config_t *config = apr_pcalloc(cli->pool, sizeof(*config));
 
     if (!values || !read_database(cli, config, values, path)) {

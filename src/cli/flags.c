@@ -1,9 +1,7 @@
 #include "cli/flags.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <time.h>
-#include <unistd.h>
 
 #include <apr_lib.h>
 
@@ -160,10 +158,7 @@ bool mxh_flags_check(mxh_cli_t *cli)
             return false;
         }
     }
-    /* Otherwise every row would spend an attempt on the mistake. */
-    const char *ca_file = mxh_flag_text(cli, MXH_FLAG_CA_FILE);
-    return !*ca_file || access(ca_file, R_OK) == 0
-           || mxh_cli_fail(cli, "cannot read %s: %s", ca_file, strerror(errno));
+    return true;
 }
 
 void mxh_flags_print(FILE *out, apr_uint64_t flags)

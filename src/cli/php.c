@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/owner.h"
 #include "cli/output.h"
 
 #define RESULT_FD 3
@@ -23,7 +23,7 @@ enum {
     EXIT_NO_PHP = 127
 };
 
-/* The source arrives on standard input, since its owner may be unable to reach the file. A stream
+/* The source arrives on standard input, since nobody may be unable to reach the file. A stream
  * wrapper names the real path, which makes __FILE__ and __DIR__ right. The result is names and
  * values, each ended by a NUL, on a descriptor of its own, where no echo can reach. Only the
  * engine's plain errors are quoted: a syntax error or an exception may show the password. */
@@ -75,28 +75,15 @@ static const char script[] =
 typedef struct {
     const char *path, *core_path, *config_key;
     int source, result;
-    uid_t user;
-    gid_t group;
 } job_t;
 
-/* Neither root's user nor root's group will do. */
-static void choose_user(job_t *job, const struct stat *file)
+/* Still root only where root owns the site and the file. Its code gets no such rights. */
+static bool drop_privileges(void)
 {
     const struct passwd *entry = getpwnam("nobody");
+    uid_t nobody = entry && entry->pw_uid ? entry->pw_uid : USUAL_NOBODY;
 
-    job->user = entry && entry->pw_uid ? entry->pw_uid : USUAL_NOBODY;
-    job->group = entry && entry->pw_gid ? entry->pw_gid : USUAL_NOBODY;
-    if (file->st_uid != 0) {
-        job->user = file->st_uid;
-        entry = getpwuid(file->st_uid);
-        job->group = entry && entry->pw_gid ? entry->pw_gid : job->group;
-    }
-}
-
-static bool drop_privileges(const job_t *job)
-{
-    return geteuid() != 0
-           || (setgroups(0, NULL) == 0 && setgid(job->group) == 0 && setuid(job->user) == 0);
+    return geteuid() != 0 || mxh_user_become(nobody, mxh_user_group(nobody));
 }
 
 static bool arrange_descriptors(const job_t *job)
@@ -120,7 +107,7 @@ static bool arrange_descriptors(const job_t *job)
 static _Noreturn void become_php(const job_t *job, const char *directory)
 {
     /* In a session of its own, the file's code cannot reach the caller's terminal. */
-    if (setsid() < 0 || !arrange_descriptors(job) || !drop_privileges(job)
+    if (setsid() < 0 || !arrange_descriptors(job) || !drop_privileges()
         || (chdir(directory) != 0 && chdir("/") != 0)) {
         _exit(EXIT_NO_USER);
     }
@@ -158,7 +145,7 @@ static const char *explain(apr_hash_t *values, int status)
     case EXIT_NO_PHP:
         return "php is not on the PATH: install php-cli, or name the database with --db";
     case EXIT_NO_USER:
-        return "php cannot be started as the file's owner";
+        return "php cannot be started as nobody";
     default:
         return "it exits early, or has a fatal error";
     }
@@ -187,50 +174,14 @@ static apr_hash_t *run_job(mxh_cli_t *cli, const job_t *job)
     return values;
 }
 
-static bool can_read(uid_t user, const char *path)
-{
-    const struct passwd *entry = getpwuid(user);
-    int status = 1;
-    pid_t child = fork();
-
-    if (child == 0) {
-        gid_t group = entry ? entry->pw_gid : USUAL_NOBODY;
-
-        _exit((entry ? initgroups(entry->pw_name, group) : setgroups(0, NULL)) != 0
-              || setgid(group) != 0 || setuid(user) != 0 || access(path, R_OK) != 0);
-    }
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
-}
-
-/* Root opens any file. So a tenant could name another tenant's, by a link or by MODX_CORE_PATH, and
- * have root print its password. */
-static bool may_name(mxh_cli_t *cli, const char *namer, const char *path, uid_t owner)
-{
-    struct stat naming;
-
-    return geteuid() != 0 || lstat(namer, &naming) != 0 || naming.st_uid == 0
-           || naming.st_uid == owner || can_read(naming.st_uid, path)
-           || mxh_cli_fail(
-               cli, "%s leads to %s, which its owner may not read: run this as the site's user",
-               namer, path);
-}
-
-static apr_hash_t *evaluate_source(mxh_cli_t *cli, const char *root, job_t *job)
+static apr_hash_t *evaluate_source(mxh_cli_t *cli, job_t *job)
 {
     struct stat file;
 
-    /* The owner comes from the descriptor, so the file cannot be swapped after the check. */
     if (fstat(job->source, &file) != 0 || !S_ISREG(file.st_mode)) {
         mxh_cli_fail(cli, "%s is not a regular file", job->path);
         return NULL;
     }
-    if (!may_name(cli, root, job->path, file.st_uid)
-        || !may_name(cli, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), job->path,
-                     file.st_uid)) {
-        return NULL;
-    }
-    choose_user(job, &file);
-
     /* Not a pipe, which a process left behind by the file could hold open for ever. */
     FILE *result = tmpfile();
     if (!result) {
@@ -243,7 +194,7 @@ static apr_hash_t *evaluate_source(mxh_cli_t *cli, const char *root, job_t *job)
     return values;
 }
 
-apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *root, const char *path, apr_hash_t *core)
+apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
 {
     /* As in PHP itself, __FILE__ has no symbolic links in it. */
     char *real_path = realpath(path, NULL);
@@ -259,7 +210,7 @@ apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *root, const char *path,
         mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
     }
     else {
-        values = evaluate_source(cli, root, &job);
+        values = evaluate_source(cli, &job);
         close(job.source);
     }
     free(real_path);

@@ -1,4 +1,4 @@
-/* Has php evaluate one of MODX's configuration files, with no more rights than its owner has. */
+/* Has php evaluate one of MODX's configuration files, as the caller and never as root. */
 #ifndef MXH_PHP_H
 #define MXH_PHP_H
 
@@ -10,8 +10,8 @@
 
 /* Returns texts by name: the file's MODX_ constants, its database variables, and the scalar items
  * of $config_options as "option:KEY". `core` is NULL, or this result for config.core.php, whose
- * constants the file then sees. `root` is the site's directory. */
-apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *root, const char *path, apr_hash_t *core);
+ * constants the file then sees. */
+apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core);
 
 /* "" where the file gave none. */
 const char *mxh_php_value(apr_hash_t *values, const char *name);

@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,9 +77,18 @@ static mxh_database_t database_of(const mxh_cli_t *cli)
     return database;
 }
 
+/* As the user that the command has become. Otherwise every row would spend an attempt on it. */
+static bool check_ca_file(mxh_cli_t *cli)
+{
+    const char *ca_file = mxh_flag_text(cli, MXH_FLAG_CA_FILE);
+
+    return !*ca_file || access(ca_file, R_OK) == 0
+           || mxh_cli_fail(cli, "cannot read %s: %s", ca_file, strerror(errno));
+}
+
 bool mxh_session_prepare(mxh_cli_t *cli)
 {
-    if (!choose_database(cli)) {
+    if (!choose_database(cli) || !check_ca_file(cli)) {
         return false;
     }
     mxh_database_t database = database_of(cli);

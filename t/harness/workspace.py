@@ -12,11 +12,17 @@ IS_ROOT = os.geteuid() == 0
 SERVER_USER = pwd.getpwnam("www-data") if IS_ROOT else pwd.getpwuid(os.geteuid())
 
 
+def hand_over(path, user):
+    """Give a file or a whole tree, links included, to a user by name or number. It needs root."""
+    ids = (user, user) if isinstance(user, int) else pwd.getpwnam(user)[2:4]
+    for entry in (path, *path.rglob("*")):
+        os.lchown(entry, *ids)
+
+
 def hand_to_server_user(path):
     """Let the servers' children write to a file or a whole tree."""
     if IS_ROOT:
-        for entry in (path, *path.rglob("*")):
-            os.chown(entry, SERVER_USER.pw_uid, SERVER_USER.pw_gid)
+        hand_over(path, SERVER_USER.pw_name)
 
 
 class Workspace(contextlib.ExitStack):

@@ -2,12 +2,14 @@
 
 import os
 import pwd
+import shutil
 
 import pytest
 
 from harness.site import php_literal
+from harness.workspace import IS_ROOT, hand_over
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes the owners of files")
+needs_root = pytest.mark.skipif(not IS_ROOT, reason="changes the owners of files")
 EMPTY = (0, "No subscriptions\n", "")
 
 
@@ -102,20 +104,23 @@ def test_missing_php(mxheadless, site):
 
 @needs_root
 @pytest.mark.parametrize("owners, runners", [
-    (("daemon", "www-data"), ("daemon", "www-data")),
-    (("www-data", "root"), ("www-data", "nobody")),
+    (("www-data", "daemon", "root"), ("www-data", "www-data")),
+    (("root", "www-data", "daemon"), ("www-data", "www-data")),
+    (("root", "root", "www-data"), ("nobody", "www-data")),
+    (("root", "root", "root"), ("nobody", "nobody")),
 ])
-def test_each_file_runs_as_its_owner(mxheadless, workspace, sqlite, site, owners, runners):
+def test_root_becomes_the_first_owner_on_its_way(mxheadless, workspace, sqlite, site, owners,
+                                                 runners):
     reports = workspace.directory("reports")
     reports.chmod(0o777)
     files = (site.root / "config.core.php", config_file(site))
-    for path, owner in zip(files, owners):
+    for path in files:
         append(path, f"file_put_contents({php_literal(str(reports / path.name))}, "
                      "__FILE__ . \"\\n\" . file_get_contents('/proc/self/status'));")
+    for path, owner in zip((site.root, *files), owners):
         os.chown(path, pwd.getpwnam(owner).pw_uid, 0)
-        path.chmod(0o600 if owners[0] == owners[1] else 0o644)
-    os.chown(site.root, 0, 0)
-    site.root.chmod(0o700 if owners[0] == owners[1] else 0o755)
+    if set(owners) == {"root"}:
+        site.root.chmod(0o700)
 
     assert outcome(mxheadless("subscriptions", "--modx", site.root, extra_groups=[0, 4])) == EMPTY
     for path, runner in zip(files, map(pwd.getpwnam, runners)):
@@ -123,23 +128,46 @@ def test_each_file_runs_as_its_owner(mxheadless, workspace, sqlite, site, owners
         status = {name: values for name, *values in map(str.split, lines)}
         assert file == str(path)
         assert (status["Uid:"], status["Gid:"], status["Groups:"]) == (
-            [str(runner.pw_uid)] * 4, [str(runner.pw_gid)] * 4, [])
+            [str(runner.pw_uid)] * 4, [str(runner.pw_gid)] * 4, [str(runner.pw_gid)])
 
 
 @needs_root
-@pytest.mark.parametrize("by_link", [True, False])
+@pytest.mark.parametrize("way", ["linked file", "core path", "linked site"])
 def test_root_does_not_follow_a_tenant_to_a_neighbours_config(mxheadless, database, site, make_site,
-                                                              by_link):
-    os.chown(config_file(site), pwd.getpwnam("daemon").pw_uid, 0)
+                                                              way):
+    hand_over(site.root, "daemon")
     config_file(site).chmod(0o600)
     tenant = make_site()
-    if by_link:
+    if way == "linked file":
         config_file(tenant).unlink()
         config_file(tenant).symlink_to(config_file(site))
-    else:
+    elif way == "core path":
         (tenant.root / "config.core.php").write_text((site.root / "config.core.php").read_text())
+    else:
+        shutil.rmtree(tenant.root)
+        tenant.root.symlink_to(site.root)
+        hand_over(tenant.root.parent, "www-data")
 
     result = mxheadless("init", "--htaccess", "--modx", tenant.root)
 
     assert (result.returncode, result.stdout) == (1, "")
-    assert "its owner may not read" in result.stderr
+    assert "Permission denied" in result.stderr
+
+
+@needs_root
+def test_root_lends_a_tenants_config_none_of_its_rights(mxheadless, any_database, site):
+    """The config names a neighbour's database, with a login or a file that only root can use."""
+    neighbour = any_database
+    subscription = neighbour.add_subscription("http://127.0.0.1:9/", name="private")
+    if neighbour.driver == "mysql":
+        dsn = f"mysql:unix_socket={neighbour.server.socket};dbname={neighbour.name}"
+        append(config_file(site), f"$database_dsn = '{dsn}'; $database_user = 'root';")
+    else:
+        neighbour.path.parent.chmod(0o700)
+    hand_over(site.root, "daemon")
+
+    for arguments in ["subscriptions"], ["disable", subscription]:
+        result = mxheadless(*arguments, cwd=site.root)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert "denied" in result.stderr
+    assert neighbour.count("subscriptions", "active = 1") == 1
