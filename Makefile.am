@@ -67,6 +67,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/figures.c src/httpd/figures.h \
 	src/httpd/gate.c src/httpd/gate.h \
 	src/httpd/headers.c src/httpd/headers.h \
+	src/httpd/login_file.c src/httpd/login_file.h \
 	src/httpd/pages.c src/httpd/pages.h \
 	src/httpd/rate.c src/httpd/rate.h \
 	src/httpd/report.c src/httpd/report.h \

@@ -16,6 +16,7 @@ mxh_needs_t mxh_needs;
 void mxh_config_begin(apr_pool_t *pconf)
 {
     mxh_settings_init(pconf);
+    mxh_login_file_init(pconf);
     mxh_needs = (mxh_needs_t){.memcached = apr_array_make(pconf, 1, sizeof(const mxh_blob_t *))};
 }
 
@@ -38,10 +39,24 @@ void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
 
     merged->layers = mxh_layers_merge(&outer->layers, &inner->layers, pool);
     merged->htaccess = inner->htaccess ? inner->htaccess : outer->htaccess;
-    merged->login_htaccess = inner->login_htaccess ? inner->login_htaccess : outer->login_htaccess;
+    merged->login_file = !mxh_settings_has(merged->layers.tenant, MXH_DATABASE_LOGIN) ? NULL
+                         : inner->login_file ? inner->login_file
+                                             : outer->login_file;
     merged->page = inner->page ? inner->page : outer->page;
     mxh_config_refresh(merged);
     return merged;
+}
+
+/* What a .htaccess was merged into is the request's own, and so may be changed. */
+void mxh_config_drop_login(request_rec *r)
+{
+    mxh_config_t *config = ap_get_module_config(r->per_dir_config, &mxheadless_module);
+    mxh_settings_t *tenant = apr_pmemdup(r->pool, config->layers.tenant, sizeof(*tenant));
+
+    tenant->given &= ~(MXH_BIT(MXH_DATABASE_LOGIN) | MXH_BIT(MXH_TABLE_PREFIX));
+    config->layers.tenant = tenant;
+    config->login_file = NULL;
+    mxh_config_refresh(config);
 }
 
 static mxh_span_t root_span(const char *root)

@@ -6,6 +6,7 @@
 
 #include <http_config.h>
 
+#include "httpd/login_file.h"
 #include "site/layers.h"
 
 extern __attribute__((visibility("default"))) module AP_MODULE_DECLARE_DATA mxheadless_module;
@@ -23,10 +24,10 @@ typedef struct {
 typedef struct {
     mxh_layers_t layers;
     mxh_mode_t mode;
-    apr_uint64_t database; /* its digest, or 0 */
-    /* The innermost .htaccess with a directive of ours, and the one with the login. Or NULL. */
-    const char *htaccess, *login_htaccess;
-    const mxh_page_t *page; /* or NULL */
+    apr_uint64_t database;              /* its digest, or 0 */
+    const char *htaccess;               /* the innermost with a directive of ours, or NULL */
+    const mxh_login_file_t *login_file; /* or NULL where no tenant's login applies */
+    const mxh_page_t *page;             /* or NULL */
 } mxh_config_t;
 
 typedef struct {
@@ -51,6 +52,9 @@ void *mxh_config_merge(apr_pool_t *pool, void *outer, void *inner);
 
 /* Derives the mode and the database, after the layers have changed. */
 void mxh_config_refresh(mxh_config_t *config);
+
+/* Takes the tenant's login out of a request's configuration. */
+void mxh_config_drop_login(request_rec *r);
 
 /* Once all is read: checks what no single directive can, and fills in the hosts. */
 int mxh_config_check(apr_pool_t *pconf, server_rec *main_server);

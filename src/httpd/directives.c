@@ -162,7 +162,7 @@ static const char *set_login(cmd_parms *cmd, mxh_config_t *config, mxh_settings_
             return explain(cmd, "the server's administrator must first name a server with "
                                 "MxHeadlessTenantDatabaseServer");
         }
-        config->login_htaccess = config->htaccess;
+        config->login_file = mxh_login_file_note(cmd);
     }
     return explain(cmd, mxh_database_set_login(layer, words.items[0], words.items[1],
                                                words.items[2], cmd->pool));

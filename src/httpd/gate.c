@@ -1,11 +1,13 @@
 #include "httpd/gate.h"
 
 #include <http_core.h>
+#include <http_log.h>
 #include <http_request.h>
 
 #include <apr_strings.h>
 
 #include "base/digest.h"
+#include "base/log.h"
 #include "httpd/body.h"
 #include "httpd/rate.h"
 #include "httpd/response.h"
@@ -14,10 +16,28 @@
 #include "httpd/thread.h"
 #include "limits/rules.h"
 
+APLOG_USE_MODULE(mxheadless);
+
 #define WALKABLE_BYTES 1024
 
 /* What apr_filepath_merge wants beyond a name, in the directory walk. */
 #define PATH_SLACK 4
+
+static const mxh_config_t *trusted_config(request_rec *r)
+{
+    static _Thread_local apr_time_t logged_at;
+    const mxh_login_file_t *file = mxh_config_of(r)->login_file;
+    const char *fault = file ? mxh_login_file_fault(file, r) : NULL;
+
+    if (fault) {
+        if (mxh_log_is_due(&logged_at)) {
+            ap_log_rerror(APLOG_MARK, APLOG_WARNING, 0, r, "the login in %s is not used: %s",
+                          file->path, fault);
+        }
+        mxh_config_drop_login(r);
+    }
+    return mxh_config_of(r);
+}
 
 static void load_settings(mxh_check_t *check)
 {
@@ -193,7 +213,7 @@ MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *con
 
 int mxh_gate_check(request_rec *r)
 {
-    const mxh_config_t *config = mxh_config_of(r);
+    const mxh_config_t *config = trusted_config(r);
 
     return config->mode != MXH_OFF || config->htaccess || r->prev ? check_request(r, config)
                                                                   : DECLINED;
@@ -207,7 +227,7 @@ MXH_OUT_OF_LINE static int check_script(request_rec *r)
         return DECLINED;
     }
     mxh_target_t target = mxh_target_of(r);
-    return check_target(r, mxh_config_of(r), &target, true);
+    return check_target(r, trusted_config(r), &target, true);
 }
 
 int mxh_gate_check_late(request_rec *r)
@@ -226,7 +246,7 @@ MXH_OUT_OF_LINE static int check_long_path(request_rec *r)
         return DECLINED;
     }
     const char *start = ap_escape_uri(r->pool, apr_pstrndup(r->pool, r->uri, WALKABLE_BYTES));
-    const mxh_config_t *config = mxh_config_of(ap_sub_req_lookup_uri(start, r, NULL));
+    const mxh_config_t *config = trusted_config(ap_sub_req_lookup_uri(start, r, NULL));
 
     return config->mode == MXH_OFF ? DECLINED : check_target(r, config, &target, true);
 }

@@ -80,7 +80,8 @@ static bool has_settings(const record_t *record, const void *packed, apr_size_t 
 
 static void join(request_rec *r, const mxh_config_t *config, apr_uint64_t key)
 {
-    const char *root = ap_document_root(r), *login = config->login_htaccess;
+    const char *root = ap_document_root(r),
+               *login = config->login_file ? config->login_file->path : NULL;
     apr_uint64_t packed[SETTINGS_BYTES / sizeof(apr_uint64_t)] = {0};
     mxh_settings_t own = config->layers.tenant ? *config->layers.tenant : (mxh_settings_t){0};
     apr_uint32_t now = (apr_uint32_t)apr_time_sec(r->request_time);

@@ -1,12 +1,17 @@
 """A document root that holds the PHP stand-in for MODX and mxHeadless."""
 
 import json
+import os
 import shutil
 
 from .product import STAND_IN
 from .workspace import hand_to_server_user
 
 MOD_PHP_HANDLER = "application/x-httpd-php"
+
+
+def owner_of(path):
+    return path.stat().st_uid, path.stat().st_gid
 
 
 def php_literal(value):
@@ -58,6 +63,7 @@ class Site:
         """Make .htaccess the stock rules and these directives, in place of earlier ones."""
         draft = self.root / ".htaccess.new"
         draft.write_text(f"{(STAND_IN / 'public' / '.htaccess').read_text()}\n{directives}\n")
+        os.chown(draft, *owner_of(self.document_root))
         # httpd may be reading it: never show half a file.
         draft.replace(self.root / ".htaccess")
 

@@ -7,6 +7,7 @@ import pytest
 
 from harness import MariaDb, in_parallel, wait_until
 from harness.server import count_entries
+from harness.workspace import hand_to_server_user
 
 API = "/api/v1/resources"
 SENDER_CONNECTIONS = 16
@@ -29,6 +30,7 @@ def make_tenant(workspace):
         (root / ".htaccess").write_text(htaccess + "\n")
         (root / "api" / "v1").mkdir(parents=True)
         (root / "api" / "v1" / "resources").write_text("{}")
+        hand_to_server_user(root)
         return f"""
             <VirtualHost *:*>
                 ServerName {name}

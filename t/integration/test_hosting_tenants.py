@@ -3,6 +3,7 @@
 import pytest
 
 from harness import wait_until
+from harness.workspace import hand_to_server_user
 
 API = "/api/v1/resources"
 ADMINISTRATORS_DIRECTIVES = [
@@ -220,6 +221,7 @@ def test_a_table_prefix_goes_when_its_login_is_overridden(httpd, hosting, make_s
                  " VALUES ('mxheadless_rate_limit_max_requests', 99)")
     site = make_site(folder="shop", options={"mxheadless_api_prefix": "/shop/api"})
     (site.document_root / ".htaccess").write_text(f"{joined(own)}MxHeadlessTablePrefix other_\n")
+    hand_to_server_user(site.document_root)
     server = httpd(hosting + site.virtual_host(f"""
         <Directory "{site.root}">
             MxHeadlessPrefix /shop/api

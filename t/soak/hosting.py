@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import Httpd, MariaDb, Receiver, Workspace, in_parallel, wait_until
 from harness.server import count_entries
+from harness.workspace import hand_to_server_user
 
 TENANTS = 500
 TROUBLED = 20
@@ -31,6 +32,7 @@ def add_tenant(workspace, database, login):
     (root / ".htaccess").write_text(f"MxHeadless On\nMxHeadlessRateLimitMax 1000000\n{login}\n")
     (root / "api" / "v1").mkdir(parents=True)
     (root / "api" / "v1" / "resources").write_text("{}")
+    hand_to_server_user(root)
     return f"<VirtualHost *:*>\nServerName {database.name}\nDocumentRoot {root}\n</VirtualHost>\n"
 
 
