@@ -17,6 +17,7 @@ libmxh_la_SOURCES = \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \
+	src/site/client_library.c src/site/client_library.h \
 	src/site/credential.c src/site/credential.h \
 	src/site/database.c src/site/database.h \
 	src/site/db.c src/site/db.h \

@@ -42,7 +42,6 @@ AC_SUBST([moduledir])
 PKG_CHECK_MODULES([DEPS], [libcurl >= 7.68 libcrypto jansson])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_mutex_consistent], [pthread], [],
                [AC_MSG_ERROR([robust mutexes are required])])
 

@@ -147,6 +147,11 @@ static bool uses_login(const mxh_layers_t *layers)
     return mxh_layers_given(layers) & MXH_BIT(MXH_DATABASE_LOGIN);
 }
 
+static bool uses_tenants_login(const mxh_layers_t *layers)
+{
+    return mxh_settings_has(layers->tenant, MXH_DATABASE_LOGIN);
+}
+
 apr_uint64_t mxh_database_digest(const mxh_layers_t *layers)
 {
     apr_uint64_t digest;
@@ -156,7 +161,8 @@ apr_uint64_t mxh_database_digest(const mxh_layers_t *layers)
             return 0;
         }
         digest = mxh_digest_join(layers->admin->values[MXH_TENANT_SERVER].blob->digest,
-                                 mxh_layers_value(layers, MXH_DATABASE_LOGIN).blob->digest);
+                                 mxh_layers_value(layers, MXH_DATABASE_LOGIN).blob->digest
+                                     + uses_tenants_login(layers));
     }
     else if (mxh_settings_has(layers->admin, MXH_DATABASE)) {
         digest = layers->admin->values[MXH_DATABASE].blob->digest;
@@ -184,7 +190,8 @@ bool mxh_database_from_layers(const mxh_layers_t *layers, mxh_database_t *databa
 {
     const char *base, *login = "";
 
-    *database = (mxh_database_t){.digest = mxh_database_digest(layers)};
+    *database = (mxh_database_t){.digest = mxh_database_digest(layers),
+                                 .is_tenants = uses_tenants_login(layers)};
     if (!database->digest) {
         return false;
     }
@@ -203,6 +210,11 @@ bool mxh_database_from_layers(const mxh_layers_t *layers, mxh_database_t *databa
     apr_cpystrn(database->table_prefix, mxh_layers_value(layers, MXH_TABLE_PREFIX).blob->data,
                 sizeof(database->table_prefix));
     return true;
+}
+
+mxh_span_t mxh_database_user(const mxh_database_t *database)
+{
+    return find_parameter(database->parameters, "user");
 }
 
 void mxh_database_label(const mxh_database_t *database, char *label, apr_size_t capacity)

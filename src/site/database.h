@@ -9,6 +9,7 @@ typedef struct {
     apr_uint64_t digest; /* of all that follows: only who knows the password can name it */
     apr_uint64_t server; /* the same for databases that fail together */
     bool is_sqlite;
+    bool is_tenants; /* the login is from .htaccess */
     char parameters[2 * MXH_MAX_PARAMETER_BYTES + 2];
     char table_prefix[MXH_MAX_TABLE_PREFIX_BYTES + 1];
 } mxh_database_t;
@@ -33,6 +34,9 @@ bool mxh_database_value_is_plain(const char *value);
 apr_uint64_t mxh_database_digest(const mxh_layers_t *layers);
 
 bool mxh_database_from_layers(const mxh_layers_t *layers, mxh_database_t *database);
+
+/* The user that the parameters name. */
+mxh_span_t mxh_database_user(const mxh_database_t *database);
 
 /* For logs: the database's name or file. */
 void mxh_database_label(const mxh_database_t *database, char *label, apr_size_t capacity);

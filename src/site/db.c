@@ -1,6 +1,5 @@
 #include "site/db.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,6 +8,9 @@
 #include <apr_buckets.h>
 #include <apr_dbd.h>
 #include <apr_strings.h>
+#include <apr_user.h>
+
+#include "site/client_library.h"
 
 #define MAX_RESULT_BYTES ((apr_size_t)40 * 1024 * 1024)
 
@@ -34,9 +36,6 @@ struct mxh_db_t {
 
 static const apr_dbd_driver_t *mysql_driver, *sqlite_driver;
 
-/* MariaDB's client library has it; with another, a statement cannot be interrupted. */
-static int (*mysql_socket_of)(void *connection);
-
 const char *mxh_db_load_driver(bool is_sqlite, apr_pool_t *pool)
 {
     const char *name = is_sqlite ? "sqlite3" : "mysql";
@@ -47,7 +46,6 @@ const char *mxh_db_load_driver(bool is_sqlite, apr_pool_t *pool)
         return apr_psprintf(pool, "APR-util's %s driver is missing: install libaprutil1-dbd-%s",
                             name, name);
     }
-    *(void **)&mysql_socket_of = dlsym(RTLD_DEFAULT, "mysql_get_socket");
     return NULL;
 }
 
@@ -94,6 +92,34 @@ static void set_socket(mxh_db_t *db, int socket)
     pthread_mutex_unlock(&db->socket_mutex);
 }
 
+static bool is_unix_socket(int socket)
+{
+    struct sockaddr_storage address = {.ss_family = AF_UNIX};
+
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
+    return address.ss_family == AF_UNIX;
+}
+
+/* The plugins unix_socket and auth_socket ignore the password. They admit the Unix user who has the
+ * login's name, or whom the account's definition names. */
+static bool is_own_login(mxh_db_t *db)
+{
+    const mxh_rows_t *rows = mxh_db_select(db, db->pool, "SHOW CREATE USER CURRENT_USER()");
+    char *name;
+
+    if (!rows) {
+        return false;
+    }
+    const char *definition = rows->count ? mxh_db_text(rows->items[0][0]) : "";
+    bool is_borrowed = (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
+                       && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
+                       && (mxh_span_equals(mxh_database_user(&db->database), mxh_span(name))
+                           || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
+
+    return !is_borrowed
+           || mxh_db_fail(db, "that login goes by httpd's Unix user, and is not for .htaccess");
+}
+
 static bool open_session(mxh_db_t *db)
 {
     const char *parameters = db->database.parameters, *reason = NULL, *setup;
@@ -123,12 +149,13 @@ static bool open_session(mxh_db_t *db)
     if (db->database.is_sqlite) {
         return mxh_db_select(db, db->pool, "%s", setup) != NULL;
     }
-    if (mysql_socket_of) {
-        set_socket(db, mysql_socket_of(apr_dbd_native_handle(db->driver, db->handle)));
-        /* A tenant's CGI must not inherit another site's session. */
-        fcntl(db->socket, F_SETFD, FD_CLOEXEC);
-    }
-    return mxh_db_run(db, db->pool, "%s", setup) >= 0;
+    int socket = mxh_client_library_socket(apr_dbd_native_handle(db->driver, db->handle));
+
+    set_socket(db, socket);
+    /* A tenant's CGI must not inherit another site's session. */
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
+    return mxh_db_run(db, db->pool, "%s", setup) >= 0
+           && (!db->database.is_tenants || !is_unix_socket(socket) || is_own_login(db));
 }
 
 bool mxh_db_connect(mxh_db_t *db)

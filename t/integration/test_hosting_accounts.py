@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness.workspace import IS_ROOT, hand_over
+from harness.workspace import IS_ROOT, SERVER_USER, hand_over
 
 pytestmark = pytest.mark.skipif(not IS_ROOT, reason="changes the owners of files")
 
@@ -69,3 +69,33 @@ def test_a_login_counts_in_an_alias_of_its_owner(httpd, mariadb, database, make_
                    + main.virtual_host(f'Alias /her "{hers.root}"{hers.directory()}'),
                    modules=["alias"])
     assert limit_of(server, f"/her{API}") == 77
+
+
+@pytest.mark.parametrize("plugin", ["unix_socket",
+                                    "mysql_native_password USING PASSWORD('his') OR unix_socket"])
+def test_a_login_that_goes_by_httpds_unix_user_is_refused(httpd, workspace, mariadb, database, site,
+                                                          plugin):
+    account = f"'{SERVER_USER.pw_name}'@localhost"
+    mariadb.query(f"CREATE USER {account} IDENTIFIED VIA {plugin}")
+    workspace.callback(mariadb.query, f"DROP USER {account}")
+    mariadb.query(f"GRANT ALL ON {database.name}.* TO {account}")
+    database.set_setting("mxheadless_rate_limit_max_requests", 77)
+    site.htaccess(f"MxHeadless On\nMxHeadlessDatabaseLogin {database.name} {SERVER_USER.pw_name} x")
+    server = httpd(f'MxHeadlessTenantDatabaseServer "sock={mariadb.socket}"\n{site.virtual_host()}')
+
+    assert limit_of(server) == 120
+    server.wait_for_log("goes by httpd's Unix user")
+
+    site.htaccess("")
+    server.reload(site.virtual_host(f"""MxHeadless On
+        MxHeadlessDatabase mysql "sock={mariadb.socket} dbname={database.name} user=www-data" """))
+    assert limit_of(server) == 77, "the administrator may use it"
+
+
+def test_a_tenant_may_have_a_socket_login_beside_her_password(httpd, mariadb, database, site):
+    mariadb.query(f"ALTER USER {database.account} IDENTIFIED VIA unix_socket"
+                  f" OR mysql_native_password USING PASSWORD('{database.password}')")
+    database.set_setting("mxheadless_rate_limit_max_requests", 77)
+    site.htaccess(f"MxHeadless On\n{database.login_directive}")
+    server = httpd(f'MxHeadlessTenantDatabaseServer "sock={mariadb.socket}"\n{site.virtual_host()}')
+    assert limit_of(server) == 77
