@@ -11,6 +11,7 @@ libmxh_la_SOURCES = \
 	src/base/address.c src/base/address.h \
 	src/base/calls.c src/base/calls.h \
 	src/base/clock.h \
+	src/base/descriptors.c src/base/descriptors.h \
 	src/base/digest.c src/base/digest.h \
 	src/base/log.c src/base/log.h \
 	src/base/owner.c src/base/owner.h \

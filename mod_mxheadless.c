@@ -9,6 +9,7 @@
 #include <http_request.h>
 #include <mpm_common.h>
 
+#include "base/descriptors.h"
 #include "base/log.h"
 #include "httpd/body.h"
 #include "httpd/early.h"
@@ -74,6 +75,9 @@ static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, s
 
 static void child_init(apr_pool_t *pchild, server_rec *s)
 {
+    if (mxh_needs.has_database) {
+        mxh_descriptors_withhold_sockets();
+    }
     mxh_stores_init();
     mxh_thread_start_in_child(pchild, s);
 }

@@ -152,7 +152,7 @@ static bool open_session(mxh_db_t *db)
     int socket = mxh_client_library_socket(apr_dbd_native_handle(db->driver, db->handle));
 
     set_socket(db, socket);
-    /* A tenant's CGI must not inherit another site's session. */
+    /* For programs that are started without a fork, as by PHP's exec(). */
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     return mxh_db_run(db, db->pool, "%s", setup) >= 0
            && (!db->database.is_tenants || !is_unix_socket(socket) || is_own_login(db));

@@ -9,12 +9,13 @@ from .memcached import Memcached
 from .php import PhpFpm
 from .product import read_vectors, run_command
 from .receiver import Answer, Receiver, signature_is_valid
+from .relay import Relay
 from .server import wait_until
 from .site import Site
 from .workspace import Workspace
 
 __all__ = [
     "Answer", "CertificateAuthority", "Client", "Httpd", "MariaDb", "Memcached", "PhpFpm",
-    "Receiver", "Site", "Sqlite", "Workspace", "in_parallel", "read_vectors", "run_command",
-    "signature_is_valid", "wait_until",
+    "Receiver", "Relay", "Site", "Sqlite", "Workspace", "in_parallel", "read_vectors",
+    "run_command", "signature_is_valid", "wait_until",
 ]

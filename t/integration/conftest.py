@@ -10,8 +10,8 @@ import os
 
 import pytest
 
-from harness import (CertificateAuthority, Httpd, MariaDb, Memcached, PhpFpm, Receiver, Site,
-                     Sqlite, Workspace, run_command)
+from harness import (CertificateAuthority, Httpd, MariaDb, Memcached, PhpFpm, Receiver, Relay,
+                     Site, Sqlite, Workspace, run_command)
 
 DATABASE_FIXTURES = ("any_database", "database", "sqlite")
 
@@ -58,6 +58,14 @@ def make_database(workspace, mariadb):
 @pytest.fixture
 def database(make_database):
     return make_database()
+
+
+@pytest.fixture
+def relay(workspace, mariadb, database):
+    """Stands between httpd and `database`, whose directive then leads to it."""
+    relay = workspace.enter_context(Relay(mariadb.port))
+    database.directive = database.directive.replace(f"port={mariadb.port}", f"port={relay.port}")
+    return relay
 
 
 @pytest.fixture
