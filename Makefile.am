@@ -14,6 +14,7 @@ libmxh_la_SOURCES = \
 	src/base/descriptors.c src/base/descriptors.h \
 	src/base/digest.c src/base/digest.h \
 	src/base/log.c src/base/log.h \
+	src/base/mask.c src/base/mask.h \
 	src/base/owner.c src/base/owner.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \

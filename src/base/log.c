@@ -1,9 +1,7 @@
 #include "base/log.h"
 
-#include <apr_strings.h>
-
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/mask.h"
 
 #define REPEAT_INTERVAL MXH_SEC(60)
 
@@ -16,16 +14,15 @@ void mxh_log_set(mxh_log_fn *sink)
 
 void mxh_log(mxh_log_level_t level, const char *format, ...)
 {
-    char raw[1024], line[sizeof(raw)];
+    char line[1024];
     va_list arguments;
 
     if (!current_sink) {
         return;
     }
     va_start(arguments, format);
-    apr_vsnprintf(raw, sizeof(raw), format, arguments);
+    mxh_mask_format(line, sizeof(line), format, arguments);
     va_end(arguments);
-    mxh_text_clean(line, sizeof(line), mxh_span(raw));
     current_sink(level, line);
 }
 

@@ -14,7 +14,8 @@ typedef enum {
     MXH_LOG_INFO = 6
 } mxh_log_level_t;
 
-/* Called from any thread, with one line of valid UTF-8 that holds no control character. */
+/* Called from any thread, with one line of valid UTF-8 that holds no control character
+ * and no URL's secret. */
 typedef void mxh_log_fn(mxh_log_level_t level, const char *message);
 
 void mxh_log_set(mxh_log_fn *sink);

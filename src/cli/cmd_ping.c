@@ -7,7 +7,7 @@
 static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh_delivery_t *ping,
                    apr_interval_time_t spent)
 {
-    const char *answer = mxh_output_mask(ping->error, cli->pool);
+    const char *answer = ping->error;
 
     if (ping->status) {
         mxh_cli_say("%s", answer);

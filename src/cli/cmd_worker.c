@@ -33,10 +33,7 @@ static mxh_log_level_t log_level = MXH_LOG_WARNING;
 static void print_log(mxh_log_level_t level, const char *message)
 {
     if (level <= log_level) {
-        apr_pool_t *pool = mxh_pool_create("mxh_log");
-
-        mxh_cli_warn("%s", mxh_output_mask(message, pool));
-        apr_pool_destroy(pool);
+        mxh_cli_warn("%s", message);
     }
 }
 

@@ -3,13 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <apr_cstr.h>
-
 #include "base/clock.h"
+#include "base/mask.h"
 
 #define LINE_SIZE 16384
 #define PROGRESS_INTERVAL MXH_MSEC(250)
-#define MASK "***"
 
 static apr_time_t progress_due_at;
 static bool progress_is_shown;
@@ -114,62 +112,12 @@ bool mxh_output_is_clean(const char *text, apr_pool_t *pool)
     return strcmp(mxh_output_clean(mxh_span(text), pool), text) == 0;
 }
 
-static bool names_a_secret(mxh_span_t name)
-{
-    static const char *const signs[] = {"secret", "token", "key", "pass", "auth", "sig"};
-
-    for (; name.size; name = mxh_span_after(name, 1)) {
-        for (apr_size_t i = 0; i < MXH_COUNT(signs); i++) {
-            apr_size_t size = strlen(signs[i]);
-
-            if (size <= name.size && apr_cstr_casecmpn(name.data, signs[i], size) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-/* The secret that the punctuation at `at` introduces. It is empty where there is none. */
-static mxh_span_t find_secret(const char *at)
-{
-    if (strncmp(at, "://", 3) == 0) {
-        mxh_span_t login = {at + 3, strcspn(at + 3, "/?# ")};
-
-        while (login.size && login.data[login.size] != '@') {
-            login.size--;
-        }
-        return login;
-    }
-    if (*at == '?' || *at == '&') {
-        mxh_span_t name = {at + 1, strcspn(at + 1, "=?&# ")};
-        const char *value = name.data + name.size + 1;
-
-        if (name.data[name.size] == '=' && names_a_secret(name)) {
-            return (mxh_span_t){value, strcspn(value, "&# ")};
-        }
-    }
-    return (mxh_span_t){at, 0};
-}
-
 const char *mxh_output_mask(const char *text, apr_pool_t *pool)
 {
-    /* A secret takes two bytes or more with what introduces it, and grows by two at most. */
-    char *masked = apr_palloc(pool, 2 * strlen(text) + 1), *end = masked;
+    apr_size_t capacity = MXH_MASKED_SIZE(strlen(text));
+    char *masked = apr_palloc(pool, capacity);
 
-    while (*text) {
-        mxh_span_t secret = find_secret(text);
-
-        if (secret.size) {
-            memcpy(end, text, (apr_size_t)(secret.data - text));
-            end = apr_cpystrn(end + (secret.data - text), MASK, sizeof(MASK));
-            text = secret.data + secret.size;
-        }
-        else {
-            *end++ = *text++;
-        }
-    }
-    *end = '\0';
+    mxh_mask_urls(masked, capacity, text);
     return masked;
 }
 

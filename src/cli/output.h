@@ -24,7 +24,7 @@ const char *mxh_output_clean(mxh_span_t text, apr_pool_t *pool);
 /* Whether cleaning leaves the text as it is. */
 bool mxh_output_is_clean(const char *text, apr_pool_t *pool);
 
-/* Hides the logins of the URLs in a text, and parameters with names like "secret" or "token". */
+/* As mxh_mask_urls. */
 const char *mxh_output_mask(const char *text, apr_pool_t *pool);
 
 /* "1 delivery" or "2 deliveries". */

@@ -10,6 +10,7 @@
 #include <apr_strings.h>
 #include <apr_user.h>
 
+#include "base/mask.h"
 #include "site/client_library.h"
 
 #define MAX_RESULT_BYTES ((apr_size_t)40 * 1024 * 1024)
@@ -63,13 +64,11 @@ mxh_db_t *mxh_db_create(const mxh_database_t *database, mxh_db_manner_t manner)
 
 bool mxh_db_fail(mxh_db_t *db, const char *format, ...)
 {
-    char raw[2 * MXH_DB_ERROR_SIZE];
     va_list arguments;
 
     va_start(arguments, format);
-    apr_vsnprintf(raw, sizeof(raw), format, arguments);
+    mxh_mask_format(db->error, sizeof(db->error), format, arguments);
     va_end(arguments);
-    mxh_text_clean(db->error, sizeof(db->error), mxh_span(raw));
     return false;
 }
 

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include <apr_strings.h>
+#include "base/mask.h"
 
 #define FIRST_BACKOFF_SECONDS 30
 #define MAX_BACKOFF_SECONDS 3600
@@ -51,13 +51,11 @@ apr_size_t mxh_delivery_bytes_held(void)
 
 void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)
 {
-    char raw[2 * MXH_ERROR_SIZE];
     va_list arguments;
 
     va_start(arguments, format);
-    apr_vsnprintf(raw, sizeof(raw), format, arguments);
+    mxh_mask_format(delivery->error, sizeof(delivery->error), format, arguments);
     va_end(arguments);
-    mxh_text_clean(delivery->error, sizeof(delivery->error), mxh_span(raw));
     delivery->outcome = outcome;
     delivery->ended_at = apr_time_now();
 }
