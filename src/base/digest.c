@@ -2,4 +2,4 @@
 
 /* The module fills it with random bytes that outlive restarts. The command shares no memory, and
  * leaves it zero. */
-mxh_digest_key_t mxh_digest_key;
+unsigned char mxh_digest_key[APR_SIPHASH_KSIZE];

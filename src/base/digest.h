@@ -1,5 +1,5 @@
-/* Keyed 64-bit digests. They name entries in shared memory, and nobody without the key can make
- * two inputs collide. */
+/* Keyed 64-bit digests. They name entries in shared memory and stand in for secrets there, and
+ * nobody without the key can make two inputs collide. */
 #ifndef MXH_DIGEST_H
 #define MXH_DIGEST_H
 
@@ -7,41 +7,22 @@
 
 #include <apr_siphash.h>
 
-#define MXH_MAX_SHORT_WORDS 9
-
-typedef struct {
-    unsigned char siphash[APR_SIPHASH_KSIZE];
-    apr_uint64_t factors[MXH_MAX_SHORT_WORDS + 1][2];
-} mxh_digest_key_t;
-
-extern mxh_digest_key_t mxh_digest_key;
+extern unsigned char mxh_digest_key[APR_SIPHASH_KSIZE];
 
 static inline apr_uint64_t mxh_digest(const void *data, apr_size_t size)
 {
-    return apr_siphash24(data, size, mxh_digest_key.siphash);
+    return apr_siphash24(data, size, mxh_digest_key);
 }
 
-/* For a name of a fixed few 32-bit words, at a tenth of the cost: two multiply-shift hashes. Inputs
- * collide as rarely, but only while no digest is shown to anyone. */
-static inline apr_uint64_t mxh_digest_short(const void *data, int words)
+static inline apr_uint64_t mxh_digest_text(const char *text)
 {
-    apr_uint64_t high = mxh_digest_key.factors[words][0], low = mxh_digest_key.factors[words][1];
-
-#pragma GCC unroll 9
-    for (int i = 0; i < words; i++) {
-        apr_uint32_t word;
-
-        memcpy(&word, (const char *)data + (apr_size_t)i * sizeof(word), sizeof(word));
-        high += word * mxh_digest_key.factors[i][0];
-        low += word * mxh_digest_key.factors[i][1];
-    }
-    return (high >> 32 << 32) | low >> 32;
+    return mxh_digest(text, strlen(text));
 }
 
-/* One name for an ordered pair, of which at least one is a digest. */
+/* One name for an ordered pair. */
 static inline apr_uint64_t mxh_digest_join(apr_uint64_t first, apr_uint64_t second)
 {
-    return (first ^ first >> 32) * APR_UINT64_C(0x9E3779B97F4A7C15) + second;
+    return mxh_digest((const apr_uint64_t[]){first, second}, 2 * sizeof(first));
 }
 
 #endif

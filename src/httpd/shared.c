@@ -47,7 +47,7 @@ apr_status_t mxh_shared_load_key(void)
 {
     struct {
         bool is_set;
-        unsigned char bytes[sizeof(mxh_digest_key_t)];
+        unsigned char bytes[sizeof(mxh_digest_key)];
     } *key = retain("mod_mxheadless key " APR_STRINGIFY(LAYOUT), sizeof(*key));
     apr_status_t status = APR_SUCCESS;
 

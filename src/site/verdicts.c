@@ -7,7 +7,6 @@
 
 #include "base/digest.h"
 
-#define USUAL_SECRET_BYTES 32
 #define BCRYPT_SIZE 60
 #define MAX_BCRYPT_COST 14
 #define BCRYPT_LEASE MXH_SEC(3)
@@ -52,15 +51,12 @@ const apr_size_t mxh_verdict_size = sizeof(verdict_t);
 
 static inline apr_uint64_t key_of(apr_uint64_t database, const mxh_row_name_t *name)
 {
-    return mxh_digest_join(mxh_digest_short(name, sizeof(*name) / 4), database);
+    return mxh_digest_join(mxh_digest(name, sizeof(*name)), database);
 }
 
-/* 64 bits say no more of a random secret than any digest of that size. The package's are 32 hex
- * digits, for which the cheap digest will do. */
 static apr_uint64_t digest_of(mxh_span_t secret)
 {
-    return secret.size == USUAL_SECRET_BYTES ? mxh_digest_short(secret.data, USUAL_SECRET_BYTES / 4)
-                                             : mxh_digest(secret.data, secret.size);
+    return mxh_digest(secret.data, secret.size);
 }
 
 /* A run may wait in the queue for longer than its lease, and so be started twice. */
