@@ -9,6 +9,7 @@
 
 #define MXH_MAX_PAYLOAD_BYTES 16777216
 #define MXH_ERROR_SIZE 256
+#define MXH_ROW_MARK_SIZE 192
 
 typedef enum {
     MXH_UNSENT, /* released without counting an attempt */
@@ -22,7 +23,8 @@ typedef struct mxh_delivery_t {
     void *owner; /* for whoever sends it */
 
     apr_int64_t id, subscription;
-    apr_int64_t attempts; /* before this one */
+    char mark[MXH_ROW_MARK_SIZE]; /* tells the row from a later one with its id */
+    apr_int64_t attempts;         /* before this one */
     apr_int64_t created_on;
     apr_int64_t due_on;  /* next_attempt_on before the claim, or 0 for NULL */
     apr_int64_t lease;   /* next_attempt_on while it is claimed */

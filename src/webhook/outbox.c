@@ -26,6 +26,11 @@ typedef struct {
     apr_int64_t bytes;
 } picked_t;
 
+/* Rows with one outcome. */
+typedef struct {
+    apr_array_header_t *ids, *marks;
+} batch_t;
+
 static const char *table_of(const mxh_outbox_t *outbox, apr_pool_t *pool)
 {
     return mxh_db_table(outbox->db, pool, MXH_DELIVERIES_TABLE);
@@ -35,6 +40,16 @@ static const char *table_of(const mxh_outbox_t *outbox, apr_pool_t *pool)
 static const char *payload_bytes(const mxh_outbox_t *outbox)
 {
     return mxh_db_is_sqlite(outbox->db) ? "LENGTH(CAST(payload AS BLOB))" : "LENGTH(payload)";
+}
+
+/* A table that is emptied or restored gives out its ids again, so an id does not name a row. The
+ * start of a payload holds its event's random id. */
+static const char *row_mark(const mxh_outbox_t *outbox)
+{
+    return mxh_db_is_sqlite(outbox->db)
+               ? "(id || '-' || subscription_id || '-' || LENGTH(url) || '-'"
+                 " || HEX(SUBSTR(CAST(payload AS BLOB), 1, 48)))"
+               : "CONCAT_WS('-', id, subscription_id, CRC32(url), CRC32(payload))";
 }
 
 static bool learn_indexes(mxh_outbox_t *outbox, apr_pool_t *pool)
@@ -177,11 +192,13 @@ static mxh_delivery_t *make_delivery(const mxh_span_t *row)
         EVENT,
         URL,
         SECRET,
+        MARK,
         PAYLOAD
     };
     mxh_delivery_t *delivery = mxh_delivery_create(row[EVENT], row[URL], row[SECRET], row[PAYLOAD]);
 
     delivery->id = mxh_db_number(row[ROW_ID]);
+    apr_cpystrn(delivery->mark, mxh_db_text(row[MARK]), sizeof(delivery->mark));
     delivery->subscription = mxh_db_number(row[SUBSCRIPTION]);
     delivery->attempts = mxh_db_number(row[ATTEMPTS]);
     delivery->created_on = mxh_db_number(row[CREATED_ON]);
@@ -205,9 +222,9 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     const mxh_rows_t *rows = mxh_db_select(
         db, pool,
         "SELECT id, subscription_id, attempts, created_on, next_attempt_on, event, url, secret,"
-        " CASE WHEN %s <= %d THEN payload END FROM %s%s"
+        " %s, CASE WHEN %s <= %d THEN payload END FROM %s%s"
         " WHERE id IN (%s) AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d%s",
-        payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id,
+        row_mark(outbox), payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id,
         mxh_db_id_list(pool, ids), mxh_clock_unix(), ids->nelts, mxh_db_for_update(db));
     if (!rows) {
         return false;
@@ -256,8 +273,8 @@ bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_in
     return true;
 }
 
-/* An UPDATE's tail, up to its list of ids. A success stands whatever has become of the row. Any
- * other outcome is written only while the claim is still this one. */
+/* An UPDATE's tail, up to its list of ids. A success stands unless the row has been queued afresh.
+ * Any other outcome is written only while the claim is still this one. */
 static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery,
                                     apr_int64_t max_attempts, apr_pool_t *pool)
 {
@@ -265,11 +282,12 @@ static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery
     const char *changes = "";
 
     if (delivery->outcome == MXH_DELIVERED) {
-        return apr_psprintf(pool,
-                            "status = 'delivered', attempts = attempts + 1, delivered_on = " MXH_ID
-                            ", next_attempt_on = NULL, last_error = NULL"
-                            " WHERE status <> 'delivered'",
-                            ended_on);
+        return apr_psprintf(
+            pool,
+            "status = 'delivered', attempts = attempts + 1, delivered_on = " MXH_ID
+            ", next_attempt_on = NULL, last_error = NULL"
+            " WHERE (status = 'failed' OR status = 'pending' AND next_attempt_on >= " MXH_ID ")",
+            ended_on, delivery->lease);
     }
     if (delivery->outcome != MXH_UNSENT) {
         bool given_up = mxh_delivery_is_given_up(delivery, max_attempts);
@@ -287,6 +305,21 @@ static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery
         delivery->attempts);
 }
 
+static void add_to_batch(apr_hash_t *batches, mxh_db_t *db, const mxh_delivery_t *delivery,
+                         const char *outcome, apr_pool_t *pool)
+{
+    batch_t *batch = apr_hash_get(batches, outcome, APR_HASH_KEY_STRING);
+
+    if (!batch) {
+        batch = apr_palloc(pool, sizeof(*batch));
+        batch->ids = apr_array_make(pool, 8, sizeof(apr_int64_t));
+        batch->marks = apr_array_make(pool, 8, sizeof(const char *));
+        apr_hash_set(batches, outcome, APR_HASH_KEY_STRING, batch);
+    }
+    APR_ARRAY_PUSH(batch->ids, apr_int64_t) = delivery->id;
+    APR_ARRAY_PUSH(batch->marks, const char *) = mxh_db_quote(db, pool, delivery->mark);
+}
+
 bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
                        apr_int64_t max_attempts, apr_pool_t *pool)
 {
@@ -294,23 +327,20 @@ bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
     mxh_db_t *db = outbox->db;
 
     for (const mxh_delivery_t *delivery = ended->first; delivery; delivery = delivery->next) {
-        const char *outcome = describe_outcome(db, delivery, max_attempts, pool);
-        apr_array_header_t *ids = apr_hash_get(batches, outcome, APR_HASH_KEY_STRING);
-
-        if (!ids) {
-            ids = apr_array_make(pool, 8, sizeof(apr_int64_t));
-            apr_hash_set(batches, outcome, APR_HASH_KEY_STRING, ids);
-        }
-        APR_ARRAY_PUSH(ids, apr_int64_t) = delivery->id;
+        add_to_batch(batches, db, delivery, describe_outcome(db, delivery, max_attempts, pool),
+                     pool);
     }
     bool several = apr_hash_count(batches) > 1;
     if (several && !mxh_db_begin(db, pool)) {
         return false;
     }
     for (apr_hash_index_t *i = apr_hash_first(pool, batches); i; i = apr_hash_next(i)) {
-        if (mxh_db_run(db, pool, "UPDATE %s%s SET %s AND id IN (%s)", table_of(outbox, pool),
-                       outbox->by_id, (const char *)apr_hash_this_key(i),
-                       mxh_db_id_list(pool, apr_hash_this_val(i)))
+        const batch_t *batch = apr_hash_this_val(i);
+
+        if (mxh_db_run(db, pool, "UPDATE %s%s SET %s AND id IN (%s) AND %s IN (%s)",
+                       table_of(outbox, pool), outbox->by_id, (const char *)apr_hash_this_key(i),
+                       mxh_db_id_list(pool, batch->ids), row_mark(outbox),
+                       apr_array_pstrcat(pool, batch->marks, ','))
             < 0) {
             return false;
         }

@@ -59,7 +59,8 @@ bool mxh_outbox_scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t un
 bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t timeout_ms,
                       mxh_deliveries_t *claimed, apr_pool_t *pool);
 
-/* Writes outcomes. Writing one twice changes nothing, so a failed call can be repeated. */
+/* Writes outcomes, each only to the row that was claimed. Writing one twice changes nothing, so a
+ * failed call can be repeated. */
 bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
                        apr_int64_t max_attempts, apr_pool_t *pool);
 

@@ -245,3 +245,29 @@ def test_rows_claimed_ahead_are_not_sent_twice_when_the_receiver_slows_down(
 
     database.wait_until_all_delivered()
     assert sorted(receiver.delivery_ids()) == list(range(1, 401))
+
+
+@pytest.mark.parametrize("status", [200, 500])
+@pytest.mark.parametrize("difference", ["none", "payload"])
+def test_an_outcome_is_not_written_to_a_later_row_with_the_same_id(
+        httpd, any_database, make_receiver, status, difference):
+    database = any_database
+    receiver = make_receiver(
+        Answer(silent=True), script=[Answer(status, held_until=(answer := threading.Event()))] * 8)
+    subscription = database.add_subscription(receiver.url)
+    database.queue(subscription, 8)
+    httpd(sending(database))
+    receiver.wait_for(8)
+    claim = database.delivery(1)["next_attempt_on"]
+
+    database.query("DELETE FROM {deliveries}")
+    # Rows that differ may look claimed too, as when another host has taken them since.
+    columns = {"payload": "{}", "next_attempt_on": claim} if difference == "payload" else {}
+    for row in range(1, 9):
+        database.queue(subscription, id=row, **columns)
+    last = database.queue(subscription, id=9)
+    answer.set()
+
+    # All eight slots were taken, and outcomes are written before anything more is claimed.
+    wait_until(lambda: last in receiver.delivery_ids() or len(receiver.requests) == 16)
+    assert database.count("deliveries", "status = 'pending' AND attempts = 0") == 9
