@@ -9,6 +9,7 @@ noinst_LTLIBRARIES = libmxh.la
 libmxh_la_LIBADD = $(DEPS_LIBS)
 libmxh_la_SOURCES = \
 	src/base/address.c src/base/address.h \
+	src/base/build.c src/base/build.h \
 	src/base/calls.c src/base/calls.h \
 	src/base/clock.h \
 	src/base/descriptors.c src/base/descriptors.h \
@@ -57,7 +58,8 @@ libmxh_la_SOURCES = \
 
 module_LTLIBRARIES = mod_mxheadless.la
 mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
-mod_mxheadless_la_LDFLAGS = -module -avoid-version -shared
+# Shared memory is kept only for a module with the same build id: see src/base/build.h.
+mod_mxheadless_la_LDFLAGS = -module -avoid-version -shared -Wl,--build-id
 mod_mxheadless_la_LIBADD = libmxh.la $(APR_LIBS)
 mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \

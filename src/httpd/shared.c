@@ -7,8 +7,8 @@
 #include <http_config.h>
 
 #include <apr_shm.h>
-#include <apr_strings.h>
 
+#include "base/build.h"
 #include "base/digest.h"
 #include "httpd/early.h"
 #include "httpd/figures.h"
@@ -16,20 +16,16 @@
 #include "limits/cluster.h"
 #include "site/lookup.h"
 
-/* A graceful restart may load a new build beside children of the old. Raise this when the meaning
- * of anything in shared memory changes while its size does not. */
-#define LAYOUT 1
-
 typedef struct {
     apr_size_t capacity, value_size;
 } shape_t;
 
+/* Every build reads this record, so one that changes it must retain it under another name. */
 typedef struct {
-    apr_shm_t *segment;
+    apr_uint64_t layout;
     apr_pool_t *pool;
-    mxh_table_t *table;
-    apr_size_t capacity;
-} retained_counters_t;
+    void *content;
+} retained_t;
 
 mxh_shared_t *mxh_shared;
 mxh_table_t *mxh_counters;
@@ -48,7 +44,7 @@ apr_status_t mxh_shared_load_key(void)
     struct {
         bool is_set;
         unsigned char bytes[sizeof(mxh_digest_key)];
-    } *key = retain("mod_mxheadless key " APR_STRINGIFY(LAYOUT), sizeof(*key));
+    } *key = retain("mod_mxheadless digest key", sizeof(*key));
     apr_status_t status = APR_SUCCESS;
 
     if (!key->is_set) {
@@ -59,38 +55,47 @@ apr_status_t mxh_shared_load_key(void)
     return status;
 }
 
-/* A new size starts a new table. Old children keep their own mapping of the old one. */
-static apr_status_t attach_counters(apr_pool_t *process_pool, apr_size_t capacity)
+/* A graceful restart may load another build, which must not read what this one laid out. So may a
+ * new size. Such memory is let go; old children keep their own mapping of it. */
+static retained_t *retain_memory(const char *name, apr_size_t size, apr_pool_t *process_pool)
 {
-    retained_counters_t *kept =
-        retain("mod_mxheadless counters " APR_STRINGIFY(LAYOUT), sizeof(*kept));
+    retained_t *kept = retain(name, sizeof(*kept));
+    apr_uint64_t layout = mxh_digest_join(mxh_build_digest(), size);
 
-    if (kept->capacity != capacity) {
+    if (kept->layout != layout || !kept->content) {
         if (kept->pool) {
             apr_pool_destroy(kept->pool);
         }
-        *kept = (retained_counters_t){0};
+        *kept = (retained_t){.layout = layout};
         apr_pool_create(&kept->pool, process_pool);
+    }
+    return kept;
+}
 
-        apr_status_t status = apr_shm_create(
-            &kept->segment, mxh_table_size(capacity, MXH_COUNTER_VALUE_SIZE), NULL, kept->pool);
+static apr_status_t attach_counters(apr_pool_t *process_pool, apr_size_t capacity)
+{
+    apr_size_t size = mxh_table_size(capacity, MXH_COUNTER_VALUE_SIZE);
+    retained_t *kept = retain_memory("mod_mxheadless counter memory", size, process_pool);
+
+    if (!kept->content) {
+        apr_shm_t *segment;
+        apr_status_t status = apr_shm_create(&segment, size, NULL, kept->pool);
+
         if (status != APR_SUCCESS) {
             return status;
         }
-        kept->table =
-            mxh_table_init(apr_shm_baseaddr_get(kept->segment), capacity, MXH_COUNTER_VALUE_SIZE);
-        kept->capacity = capacity;
+        kept->content =
+            mxh_table_init(apr_shm_baseaddr_get(segment), capacity, MXH_COUNTER_VALUE_SIZE);
     }
-    mxh_counters = kept->table;
+    mxh_counters = kept->content;
     mxh_counters_capacity = capacity;
     return APR_SUCCESS;
 }
 
-static apr_status_t create_shared(mxh_shared_t **kept, const shape_t *shapes, apr_size_t size,
-                                  apr_pool_t *process_pool)
+static apr_status_t create_shared(retained_t *kept, const shape_t *shapes, apr_size_t size)
 {
     apr_shm_t *segment;
-    apr_status_t status = apr_shm_create(&segment, size, NULL, process_pool);
+    apr_status_t status = apr_shm_create(&segment, size, NULL, kept->pool);
 
     if (status != APR_SUCCESS) {
         return status;
@@ -106,7 +111,7 @@ static apr_status_t create_shared(mxh_shared_t **kept, const shape_t *shapes, ap
     if (pipe2(shared->wake_pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
         return APR_FROM_OS_ERROR(errno);
     }
-    *kept = shared;
+    kept->content = shared;
     return APR_SUCCESS;
 }
 
@@ -126,18 +131,16 @@ apr_status_t mxh_shared_attach(server_rec *main_server, apr_size_t counters)
     apr_pool_t *process_pool = main_server->process->pool;
     apr_size_t size = sizeof(mxh_shared_t);
     apr_status_t status;
-    char key[64];
 
     for (int i = 0; i < MXH_TABLE_COUNT; i++) {
         size += mxh_table_size(shapes[i].capacity, shapes[i].value_size);
     }
-    apr_snprintf(key, sizeof(key), "mod_mxheadless %d %" APR_SIZE_T_FMT, LAYOUT, size);
 
-    mxh_shared_t **kept = retain(key, sizeof(void *));
-    if (!*kept && (status = create_shared(kept, shapes, size, process_pool)) != APR_SUCCESS) {
+    retained_t *kept = retain_memory("mod_mxheadless shared memory", size, process_pool);
+    if (!kept->content && (status = create_shared(kept, shapes, size)) != APR_SUCCESS) {
         return status;
     }
-    mxh_shared = *kept;
+    mxh_shared = kept->content;
     mxh_generation = ++mxh_shared->generation;
     return attach_counters(process_pool, counters);
 }

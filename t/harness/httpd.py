@@ -46,7 +46,7 @@ class Httpd(Server):
     """
 
     def __init__(self, workspace, config="", *, mpm="event", modules=(), env=None, prefix=(),
-                 arguments=(), with_module=True, log_access=True):
+                 arguments=(), with_module=True, log_access=True, module=MODULE):
         super().__init__(workspace, "httpd", writable=False)
         self.port = workspace.reserve_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -58,18 +58,18 @@ class Httpd(Server):
         if preload := os.environ.get("MXH_PRELOAD"):
             self.env["LD_PRELOAD"] = preload
         self.env.update(env or {})
-        self._base = "\n".join(self._base_lines(mpm, modules, with_module, log_access))
+        self._base = "\n".join(self._base_lines(mpm, modules, with_module and module, log_access))
         self.configure(config)
 
-    def _base_lines(self, mpm, modules, with_module, log_access):
+    def _base_lines(self, mpm, modules, module, log_access):
         mpm_modules, mpm_sizes = MPMS[mpm]
         if "ssl" in modules:
             modules = [*modules, "socache_shmcb"]
         for name in dict.fromkeys([*mpm_modules, *BASE_MODULES, *modules]):
             file = ODD_MODULE_FILES.get(name, f"mod_{name}.so")
             yield f"LoadModule {name}_module {MODULE_DIRECTORY}/{file}"
-        if with_module:
-            yield f'LoadModule mxheadless_module "{MODULE}"'
+        if module:
+            yield f'LoadModule mxheadless_module "{module}"'
         if "ssl" in modules:
             yield "SSLSessionCache shmcb:sessions"
         if IS_ROOT:
