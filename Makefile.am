@@ -20,41 +20,42 @@ libmxh_la_SOURCES = \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \
-	src/site/client_library.c src/site/client_library.h \
-	src/site/credential.c src/site/credential.h \
-	src/site/database.c src/site/database.h \
-	src/site/db.c src/site/db.h \
-	src/site/layers.c src/site/layers.h \
+	src/settings/layers.c src/settings/layers.h \
+	src/settings/settings.c src/settings/settings.h \
+	src/settings/values.c \
+	src/db/client_library.c src/db/client_library.h \
+	src/db/database.c src/db/database.h \
+	src/db/session.c src/db/session.h \
+	src/modx/credential.c src/modx/credential.h \
+	src/modx/system_settings.c src/modx/system_settings.h \
+	src/site/key_cache.c src/site/key_cache.h \
 	src/site/lookup.c src/site/lookup.h \
-	src/site/modx.c src/site/modx.h \
-	src/site/settings.c src/site/settings.h \
-	src/site/values.c \
-	src/site/verdicts.c src/site/verdicts.h \
 	src/limits/client.c src/limits/client.h \
-	src/limits/cluster.c src/limits/cluster.h \
 	src/limits/counter.c src/limits/counter.h \
 	src/limits/problem.c src/limits/problem.h \
 	src/limits/query.c src/limits/query.h \
 	src/limits/route.c src/limits/route.h \
 	src/limits/rules.c src/limits/rules.h \
-	src/limits/window.c src/limits/window.h \
+	src/limits/memcached/cluster.c src/limits/memcached/cluster.h \
+	src/limits/memcached/protocol.c src/limits/memcached/protocol.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
-	src/webhook/edits.c src/webhook/edits.h \
-	src/webhook/emitter.c src/webhook/emitter.h \
-	src/webhook/event.c src/webhook/event.h \
-	src/webhook/manager.c src/webhook/manager.h \
-	src/webhook/outbox.c src/webhook/outbox.h \
-	src/webhook/policy.c src/webhook/policy.h \
-	src/webhook/position.c src/webhook/position.h \
-	src/webhook/queue.c src/webhook/queue.h \
-	src/webhook/round.c src/webhook/round.h \
-	src/webhook/scheduler.c \
-	src/webhook/sender.c src/webhook/sender.h \
-	src/webhook/signature.c src/webhook/signature.h \
-	src/webhook/sites.h \
-	src/webhook/slots.c \
-	src/webhook/source.c src/webhook/source.h \
-	src/webhook/transport.c src/webhook/transport.h
+	src/webhook/events/edits.c src/webhook/events/edits.h \
+	src/webhook/events/emitter.c src/webhook/events/emitter.h \
+	src/webhook/events/event.c src/webhook/events/event.h \
+	src/webhook/events/event_names.c src/webhook/events/event_names.h \
+	src/webhook/events/manager.c src/webhook/events/manager.h \
+	src/webhook/events/position.c src/webhook/events/position.h \
+	src/webhook/http/policy.c src/webhook/http/policy.h \
+	src/webhook/http/signature.c src/webhook/http/signature.h \
+	src/webhook/http/transport.c src/webhook/http/transport.h \
+	src/webhook/send/queue.c src/webhook/send/queue.h \
+	src/webhook/store/outbox.c src/webhook/store/outbox.h \
+	src/service/round.c src/service/round.h \
+	src/service/scheduler.c \
+	src/service/sender.c src/service/sender.h \
+	src/service/sites.h \
+	src/service/slots.c \
+	src/service/source.c src/service/source.h
 
 module_LTLIBRARIES = mod_mxheadless.la
 mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
@@ -63,28 +64,28 @@ mod_mxheadless_la_LDFLAGS = -module -avoid-version -shared -Wl,--build-id
 mod_mxheadless_la_LIBADD = libmxh.la $(APR_LIBS)
 mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \
-	src/httpd/body.c src/httpd/body.h \
-	src/httpd/catcher.c \
-	src/httpd/check.h \
-	src/httpd/config.c src/httpd/config.h \
-	src/httpd/directives.c \
-	src/httpd/early.c src/httpd/early.h \
-	src/httpd/figures.c src/httpd/figures.h \
-	src/httpd/gate.c src/httpd/gate.h \
-	src/httpd/headers.c src/httpd/headers.h \
-	src/httpd/login_file.c src/httpd/login_file.h \
-	src/httpd/pages.c src/httpd/pages.h \
-	src/httpd/rate.c src/httpd/rate.h \
-	src/httpd/report.c src/httpd/report.h \
-	src/httpd/report_html.c \
-	src/httpd/report_metrics.c \
-	src/httpd/request.h \
-	src/httpd/response.c src/httpd/response.h \
-	src/httpd/shared.c src/httpd/shared.h \
-	src/httpd/sources.c src/httpd/sources.h \
-	src/httpd/stores.c src/httpd/stores.h \
-	src/httpd/tenants.c src/httpd/tenants.h \
-	src/httpd/thread.c src/httpd/thread.h
+	src/httpd/config/config.c src/httpd/config/config.h \
+	src/httpd/config/directives.c \
+	src/httpd/config/login_file.c src/httpd/config/login_file.h \
+	src/httpd/console/catcher.c \
+	src/httpd/console/figures.c src/httpd/console/figures.h \
+	src/httpd/console/pages.c src/httpd/console/pages.h \
+	src/httpd/console/report.c src/httpd/console/report.h \
+	src/httpd/console/report_html.c \
+	src/httpd/console/report_metrics.c \
+	src/httpd/gate/body.c src/httpd/gate/body.h \
+	src/httpd/gate/decision.h \
+	src/httpd/gate/early_refusal.c src/httpd/gate/early_refusal.h \
+	src/httpd/gate/gate.c src/httpd/gate/gate.h \
+	src/httpd/gate/headers.c src/httpd/gate/headers.h \
+	src/httpd/gate/rate.c src/httpd/gate/rate.h \
+	src/httpd/gate/request.h \
+	src/httpd/gate/response.c src/httpd/gate/response.h \
+	src/httpd/host/memory.c src/httpd/host/memory.h \
+	src/httpd/host/sources.c src/httpd/host/sources.h \
+	src/httpd/host/stores.c src/httpd/host/stores.h \
+	src/httpd/host/tenants.c src/httpd/host/tenants.h \
+	src/httpd/host/thread.c src/httpd/host/thread.h
 
 install-data-hook:
 	rm -f $(DESTDIR)$(moduledir)/mod_mxheadless.la

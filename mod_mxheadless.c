@@ -1,6 +1,6 @@
 /* mod_mxheadless: the limits of the mxHeadless REST API, enforced before PHP is reached, and its
  * webhooks, sent from a thread in httpd. This file holds the module's record and its hooks. */
-#include "httpd/config.h"
+#include "httpd/config/config.h"
 
 #include <http_core.h>
 #include <http_log.h>
@@ -11,14 +11,14 @@
 
 #include "base/descriptors.h"
 #include "base/log.h"
-#include "httpd/body.h"
-#include "httpd/early.h"
-#include "httpd/gate.h"
-#include "httpd/pages.h"
-#include "httpd/response.h"
-#include "httpd/shared.h"
-#include "httpd/stores.h"
-#include "httpd/thread.h"
+#include "httpd/console/pages.h"
+#include "httpd/gate/body.h"
+#include "httpd/gate/early_refusal.h"
+#include "httpd/gate/gate.h"
+#include "httpd/gate/response.h"
+#include "httpd/host/memory.h"
+#include "httpd/host/stores.h"
+#include "httpd/host/thread.h"
 
 static void register_hooks(apr_pool_t *pool);
 

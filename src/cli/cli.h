@@ -7,7 +7,7 @@
 
 #include <apr_strings.h>
 
-#include "site/modx.h"
+#include "modx/system_settings.h"
 
 #define MXH_EXIT_USAGE 2
 

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "cli/output.h"
-#include "webhook/emitter.h"
+#include "webhook/events/emitter.h"
 
 #define COLUMN_GAP 2
 

@@ -2,7 +2,7 @@
 #ifndef MXH_PROBE_H
 #define MXH_PROBE_H
 
-#include "webhook/policy.h"
+#include "webhook/http/policy.h"
 
 typedef struct {
     const char *error;    /* why there was no answer, or NULL */

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "cli/session.h"
+#include "cli/site.h"
 
 #define PINGS_AT_ONCE 32
 

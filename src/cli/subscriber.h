@@ -3,8 +3,8 @@
 #define MXH_SUBSCRIBER_H
 
 #include "cli/cli.h"
-#include "webhook/emitter.h"
-#include "webhook/transport.h"
+#include "webhook/events/emitter.h"
+#include "webhook/http/transport.h"
 
 typedef struct {
     apr_int64_t id;

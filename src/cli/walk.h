@@ -6,7 +6,7 @@
 #define MXH_WALK_H
 
 #include "cli/cli.h"
-#include "webhook/outbox.h"
+#include "webhook/store/outbox.h"
 
 /* NULL and 0 match every row. */
 typedef struct {

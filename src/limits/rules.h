@@ -3,7 +3,7 @@
 #define MXH_RULES_H
 
 #include "limits/problem.h"
-#include "site/settings.h"
+#include "settings/settings.h"
 
 /* False, with the first fault, for a query that PHP would refuse. A limit that is not given in
  * `settings` is not checked. Otherwise `*query` is replaced if its limit or offset is over the

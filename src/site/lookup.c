@@ -8,7 +8,7 @@
 #include <apr_strings.h>
 
 #include "base/log.h"
-#include "site/modx.h"
+#include "modx/system_settings.h"
 
 #define MAX_WAIT MXH_MSEC(900)
 #define SLOW_AFTER MXH_MSEC(800)

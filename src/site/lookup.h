@@ -7,7 +7,7 @@
 #ifndef MXH_LOOKUP_H
 #define MXH_LOOKUP_H
 
-#include "site/verdicts.h"
+#include "site/key_cache.h"
 
 /* One for each process, over tables that all share. */
 typedef struct {

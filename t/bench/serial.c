@@ -7,8 +7,8 @@
 #include <curl/curl.h>
 
 #include "base/clock.h"
-#include "webhook/outbox.h"
-#include "webhook/signature.h"
+#include "webhook/http/signature.h"
+#include "webhook/store/outbox.h"
 
 static size_t discard(const char *bytes, size_t one, size_t size, void *data)
 {

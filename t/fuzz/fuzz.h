@@ -7,7 +7,7 @@
 
 #include <apr_strings.h>
 
-#include "site/settings.h"
+#include "settings/settings.h"
 
 #define FUZZ_LINES 3
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

@@ -1,7 +1,7 @@
 /* X-API-Key and Authorization. */
 #include "fuzz.h"
 
-#include "site/credential.h"
+#include "modx/credential.h"
 
 void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 {

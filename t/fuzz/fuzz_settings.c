@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "site/modx.h"
+#include "modx/system_settings.h"
 
 /* A value that is accepted means the same after it has been printed, and after packing. */
 static void try_value(mxh_setting_id_t id, const char *text, apr_pool_t *pool)

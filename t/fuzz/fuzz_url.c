@@ -1,7 +1,7 @@
 /* A webhook's URL, and an address that it might resolve to. Nothing is resolved or connected. */
 #include "fuzz.h"
 
-#include "webhook/policy.h"
+#include "webhook/http/policy.h"
 
 void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 {

@@ -12,7 +12,7 @@ from harness.sender import sending
 
 API = "/api/v1/resources"
 FIRST_RELEASE = "0d7a5f3"
-SETTINGS = "src/site/settings"
+SETTINGS = "src/settings/settings"
 
 pytestmark = pytest.mark.skipif(bool(os.environ.get("MXH_PRELOAD")),
                                 reason="the other build has no sanitizers")

@@ -12,7 +12,7 @@
 #include <jansson.h>
 
 #include "base/util.h"
-#include "site/settings.h"
+#include "settings/settings.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

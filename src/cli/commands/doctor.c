@@ -1,0 +1,379 @@
+#include "base/clock.h"
+#include "cli/config_file.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+#include "cli/probe.h"
+#include "cli/site.h"
+#include "cli/subscriber.h"
+#include "cli/walk.h"
+#include "webhook/events/event_names.h"
+
+/* Longer than the PHP worker's minute, and than a tenant's slowest poll. */
+#define STALL_SECONDS 120
+
+#define INSTALL_PACKAGE "Install or upgrade the mxHeadless package, and check the table prefix."
+
+typedef enum {
+    FINE,
+    WARNING, /* may be intended, or cannot be judged from here */
+    PROBLEM
+} grade_t;
+
+typedef struct {
+    mxh_cli_t *cli;
+    apr_pool_t *pool;
+    mxh_policy_t policy;
+    mxh_view_t view;
+    int counts[PROBLEM + 1];
+} doctor_t;
+
+static MXH_PRINTF(3, 4) void find(doctor_t *doctor, grade_t grade, const char *format, ...)
+{
+    static const char *const labels[] = {"ok", "warning", "PROBLEM"};
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *text = apr_pvsprintf(doctor->pool, format, arguments);
+    va_end(arguments);
+    doctor->counts[grade]++;
+    mxh_cli_say("%-9s%s", labels[grade], mxh_output_mask(text, doctor->pool));
+}
+
+static MXH_PRINTF(2, 3) void advise(const doctor_t *doctor, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    mxh_cli_say("%-9s%s", "", apr_pvsprintf(doctor->pool, format, arguments));
+    va_end(arguments);
+}
+
+static bool check_connection(doctor_t *doctor)
+{
+    mxh_cli_t *cli = doctor->cli;
+
+    if (!mxh_session_connect(cli)) {
+        find(doctor, PROBLEM, "Cannot connect to the database: %s", mxh_db_error(cli->db));
+        advise(doctor, "Check that the server runs, and the login in %s.",
+               cli->config ? "MODX's config file" : "--db or MXHEADLESS_DB");
+        return false;
+    }
+    find(doctor, FINE, "Connected to %s", mxh_session_label(cli));
+    return true;
+}
+
+/* Returns whether the other checks have what they need. */
+static bool check_tables(doctor_t *doctor)
+{
+    static const struct {
+        const char *name, *columns;
+        grade_t if_missing;
+        const char *remedy;
+    } tables[] = {
+        {"system_settings", "`key`, `value`", PROBLEM, "Check the database and the table prefix."},
+        {MXH_SUBSCRIPTIONS_TABLE, "id, name, url, secret, events, active", PROBLEM,
+         INSTALL_PACKAGE},
+        {MXH_DELIVERIES_TABLE,
+         "id, subscription_id, event, payload, url, secret, status, attempts, last_error,"
+         " created_on, delivered_on, next_attempt_on",
+         PROBLEM, INSTALL_PACKAGE},
+        {"mxheadless_api_keys", "lookup_id, secret_hash, rate_limit_max, rate_limit_window",
+         WARNING, "API keys get no quota of their own. " INSTALL_PACKAGE},
+        {"mxheadless_oauth_clients", "id, rate_limit_max, rate_limit_window", WARNING,
+         "OAuth tokens get no quota of their own. " INSTALL_PACKAGE},
+        {"mxheadless_oauth_tokens", "token_id, token_hash, client_id", WARNING,
+         "OAuth tokens get no quota of their own. " INSTALL_PACKAGE},
+        {"manager_log", "id, `action`, item", WARNING,
+         "MxHeadlessManagerEvents needs it: check the database user's rights."},
+    };
+    mxh_db_t *db = doctor->cli->db;
+    grade_t worst = FINE;
+
+    for (apr_size_t i = 0; i < MXH_COUNT(tables); i++) {
+        const char *table = mxh_db_table(db, doctor->pool, tables[i].name);
+
+        if (!mxh_db_select(db, doctor->pool, "SELECT %s FROM %s LIMIT 0", tables[i].columns,
+                           table)) {
+            find(doctor, tables[i].if_missing, "Cannot read %s: %s", table, mxh_db_error(db));
+            advise(doctor, "%s", tables[i].remedy);
+            worst = MXH_MAX(worst, tables[i].if_missing);
+        }
+    }
+    if (worst == FINE) {
+        find(doctor, FINE, "The tables are in place");
+    }
+    return worst != PROBLEM;
+}
+
+static void check_rights(doctor_t *doctor)
+{
+    mxh_db_t *db = doctor->cli->db;
+    const char *table = mxh_db_table(db, doctor->pool, MXH_DELIVERIES_TABLE);
+
+    if (mxh_db_run(db, doctor->pool, "UPDATE %s SET attempts = 0 WHERE 1 = 0", table) < 0) {
+        find(doctor, PROBLEM, "Cannot claim deliveries: %s", mxh_db_error(db));
+        advise(doctor, "Grant the database user UPDATE on %s.", table);
+    }
+}
+
+static void check_values(doctor_t *doctor, const mxh_modx_t *modx, const char *place)
+{
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        if (modx->accepts[id]) {
+            find(doctor, PROBLEM, "mxheadless_%s in %s cannot be used, and is ignored",
+                 mxh_setting_table[id].modx_key, place);
+            advise(doctor, "Set it to %s.", modx->accepts[id]);
+        }
+    }
+}
+
+static void check_unseen(doctor_t *doctor)
+{
+    const mxh_settings_t *unseen = &doctor->view.unseen;
+
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        const mxh_setting_t *setting = &mxh_setting_table[id];
+
+        if (mxh_settings_has(unseen, id) && setting->directive) {
+            find(doctor, WARNING,
+                 "mxheadless_%s depends on $config_options, which the module cannot see",
+                 setting->modx_key);
+            advise(doctor, "Make it a system setting, or see that httpd has \"%s %s\".",
+                   setting->directive, mxh_settings_format(unseen, id, doctor->pool));
+        }
+    }
+}
+
+/* PHP prefers these to the system settings. A database made for trials has no such table. */
+static void check_overrides(doctor_t *doctor, const char *table, const char *owner)
+{
+    mxh_db_t *db = doctor->cli->db;
+    const mxh_rows_t *rows = mxh_db_select(
+        db, doctor->pool, "SELECT DISTINCT `key` FROM %s WHERE `key` LIKE 'mxheadless%%' LIMIT 100",
+        mxh_db_table(db, doctor->pool, table));
+
+    for (int i = 0; rows && i < rows->count; i++) {
+        const char *key = mxh_db_text(rows->items[i][0]);
+
+        if (mxh_modx_find(key) < MXH_SETTING_COUNT) {
+            find(doctor, WARNING, "%s is set for a %s, which the module cannot see", key, owner);
+            advise(doctor, "Make it a system setting: the module has one value for a site.");
+        }
+    }
+}
+
+static void check_settings(doctor_t *doctor)
+{
+    const mxh_settings_t *effective = &doctor->view.effective;
+
+    if (!mxh_session_read_settings(doctor->cli, &doctor->view)) {
+        find(doctor, PROBLEM, "Cannot read the settings: %s", mxh_db_error(doctor->cli->db));
+        return;
+    }
+    if (mxh_number(effective, MXH_PHP_RATE_LIMIT)) {
+        find(doctor, PROBLEM, "PHP's rate limiter is still counting, beside the module's");
+        advise(doctor, "Once the module is On, set mxheadless_rate_limit_enabled to 0 (No) and "
+                       "clear MODX's cache.");
+    }
+    else {
+        find(doctor, FINE, "PHP's rate limiter is off");
+    }
+    if (mxh_number(effective, MXH_PHP_ALLOW_PRIVATE)) {
+        find(doctor, WARNING, "The module ignores mxheadless_webhook_allow_private_urls");
+        advise(doctor, "Name private receivers in MxHeadlessWebhookAllowNetworks instead.");
+    }
+    check_values(doctor, &doctor->view.system, "the system settings");
+    if (doctor->cli->config) {
+        check_values(doctor, &doctor->cli->config->options, "$config_options");
+    }
+    check_unseen(doctor);
+    check_overrides(doctor, "context_setting", "context");
+    check_overrides(doctor, "user_settings", "user");
+}
+
+static void check_events(doctor_t *doctor, const mxh_subscriber_t *subscriber)
+{
+    for (int i = 0; subscriber->events && i < subscriber->events->nelts; i++) {
+        const char *stored = APR_ARRAY_IDX(subscriber->events, i, const char *);
+        apr_array_header_t *names = apr_array_make(doctor->pool, 3, sizeof(const char *));
+        const char *fault = mxh_names_add(names, mxh_span_trim(mxh_span(stored)));
+        const char *exact = apr_array_pstrcat(doctor->pool, names, ',');
+
+        if (fault || strcmp(exact, stored) != 0) {
+            find(doctor, PROBLEM, "\"%s\" in %s can never match: %s", stored, subscriber->title,
+                 fault ? fault : "PHP compares names exactly, and knows no patterns");
+            advise(doctor, "Subscribe again with --events=%s, then unsubscribe " MXH_ID ".",
+                   fault ? "NAMES" : exact, subscriber->id);
+        }
+    }
+}
+
+/* Returns whether a ping could be sent. */
+static bool check_url(doctor_t *doctor, const mxh_subscriber_t *subscriber)
+{
+    mxh_vetting_t vetting = mxh_subscriber_vet(subscriber->url, &doctor->policy, doctor->pool);
+
+    if (!vetting.fault) {
+        return true;
+    }
+    find(doctor, PROBLEM, "Nothing reaches %s: %s", subscriber->title, vetting.fault);
+    if (vetting.refused->nelts) {
+        advise(doctor,
+               "If the receiver is yours, give httpd \"MxHeadlessWebhookAllowNetworks %s\", and "
+               "doctor the same with --allow-networks.",
+               apr_array_pstrcat(doctor->pool, vetting.refused, ' '));
+    }
+    else {
+        advise(doctor, "Subscribe again with a URL that works, then unsubscribe " MXH_ID ".",
+               subscriber->id);
+    }
+    return false;
+}
+
+static void judge_ping(doctor_t *doctor, const mxh_delivery_t *ping)
+{
+    const mxh_subscriber_t *subscriber = ping->owner;
+
+    if (ping->outcome == MXH_DELIVERED) {
+        find(doctor, FINE, "The receiver of %s answers %d", subscriber->title, ping->status);
+    }
+    else if (ping->status / 100 == 3) {
+        find(doctor, PROBLEM, "The receiver of %s answers %s", subscriber->title, ping->error);
+        advise(doctor,
+               "Redirects are not followed. Subscribe again with the final URL, then "
+               "unsubscribe " MXH_ID ".",
+               subscriber->id);
+    }
+    else if (ping->status) {
+        find(doctor, WARNING, "The receiver of %s answers %s", subscriber->title, ping->error);
+        advise(doctor, "Check its secret and its log, unless it just rejects webhook.ping.");
+    }
+    else {
+        find(doctor, PROBLEM, "No answer from %s: %s", subscriber->title, ping->error);
+        advise(doctor, "Check the receiver, then try \"mxheadless ping " MXH_ID "\".",
+               subscriber->id);
+    }
+}
+
+static void check_subscriptions(doctor_t *doctor)
+{
+    const apr_array_header_t *subscribers = mxh_subscribers_active(doctor->cli);
+    apr_array_header_t *pings = apr_array_make(doctor->pool, 4, sizeof(void *));
+
+    if (!subscribers) {
+        doctor->counts[PROBLEM]++;
+        return;
+    }
+    find(doctor, FINE, "Active subscriptions: %d", subscribers->nelts);
+    for (int i = 0; i < subscribers->nelts; i++) {
+        mxh_subscriber_t *subscriber = &APR_ARRAY_IDX(subscribers, i, mxh_subscriber_t);
+
+        check_events(doctor, subscriber);
+        if (check_url(doctor, subscriber)) {
+            mxh_delivery_t *ping = mxh_subscriber_make_ping(subscriber, doctor->pool);
+
+            ping->owner = subscriber;
+            APR_ARRAY_PUSH(pings, mxh_delivery_t *) = ping;
+        }
+    }
+    mxh_subscribers_send((mxh_delivery_t **)pings->elts, pings->nelts, &doctor->policy);
+    for (int i = 0; i < pings->nelts; i++) {
+        judge_ping(doctor, APR_ARRAY_IDX(pings, i, mxh_delivery_t *));
+        mxh_delivery_destroy(APR_ARRAY_IDX(pings, i, mxh_delivery_t *));
+    }
+}
+
+static void check_backlog(doctor_t *doctor)
+{
+    const char *is_overdue =
+        apr_psprintf(doctor->pool, "COALESCE(next_attempt_on, created_on) < %u",
+                     mxh_clock_unix() - STALL_SECONDS);
+    apr_int64_t overdue =
+        mxh_walk_count(doctor->cli, &(mxh_filter_t){.status = "pending", .condition = is_overdue});
+    apr_int64_t failed = mxh_walk_count(doctor->cli, &(mxh_filter_t){.status = "failed"});
+
+    if (overdue < 0 || failed < 0) {
+        doctor->counts[PROBLEM]++;
+        return;
+    }
+    if (overdue) {
+        find(doctor, PROBLEM, "The backlog is stalled: %s due for over %d s",
+             mxh_output_deliveries(overdue, doctor->pool), STALL_SECONDS);
+        advise(doctor, "httpd sends for a site that is On, not Shadow, and has its database: see "
+                       "the error log. Under mpm-itk, run \"mxheadless worker --follow\".");
+    }
+    else {
+        find(doctor, FINE, "No delivery is overdue");
+    }
+    if (failed) {
+        find(doctor, WARNING, "%s failed for good", mxh_output_deliveries(failed, doctor->pool));
+        advise(doctor, "\"mxheadless deliveries --status=failed\" says why, and \"mxheadless "
+                       "replay --failed\" tries again.");
+    }
+}
+
+static void check_module(doctor_t *doctor, const char *site)
+{
+    const char *prefix = mxh_text(&doctor->view.effective, MXH_PREFIX).data;
+    const char *api = mxh_probe_locate(site, prefix, doctor->pool);
+    mxh_probe_t probe = mxh_probe_run(api, &doctor->policy, doctor->pool);
+
+    if (probe.error) {
+        find(doctor, PROBLEM, "No answer from %s: %s", api, probe.error);
+        advise(doctor, "Check the URL, and that httpd runs.");
+    }
+    else if (probe.redirect && !probe.has_module) {
+        find(doctor, PROBLEM, "%s/health redirects to %s", api, probe.redirect);
+        advise(doctor, "Give --url the address that the site really has.");
+    }
+    else if (!probe.has_module) {
+        find(doctor, PROBLEM, "The module is not answering at %s (its health check gives HTTP %ld)",
+             api, probe.status);
+        advise(doctor, "Load the module, give the site \"MxHeadless On\" (Shadow refuses nothing), "
+                       "check its prefix, and reload httpd. \"mxheadless init\" prints the lines.");
+    }
+    else if (!*probe.limit) {
+        find(doctor, WARNING, "The module answers at %s, but did not count this request", api);
+        advise(doctor, "Check MxHeadlessRateLimit and MxHeadlessRateLimitExempt.");
+    }
+    else {
+        find(doctor, FINE, "The module answers at %s, with a limit of %s", api, probe.limit);
+    }
+}
+
+static bool run(mxh_cli_t *cli)
+{
+    doctor_t doctor = {.cli = cli,
+                       .pool = cli->pool,
+                       .policy = mxh_policy_from_settings(&cli->settings),
+                       .view.effective = mxh_settings_defaults};
+    const char *site = cli->flags[MXH_FLAG_URL] ? mxh_flag_text(cli, MXH_FLAG_URL) : NULL;
+
+    if (site && !mxh_probe_locate(site, "", cli->pool)) {
+        return mxh_cli_misuse(cli, "--url takes the site's address, such as https://example.com");
+    }
+    if (!mxh_session_prepare(cli)) {
+        return false;
+    }
+    if (check_connection(&doctor) && check_tables(&doctor)) {
+        check_rights(&doctor);
+        check_settings(&doctor);
+        check_subscriptions(&doctor);
+        check_backlog(&doctor);
+    }
+    if (site) {
+        check_module(&doctor, site);
+    }
+    printf("\nProblems: %d. Warnings: %d.\n", doctor.counts[PROBLEM], doctor.counts[WARNING]);
+    return !doctor.counts[PROBLEM];
+}
+
+const mxh_command_t mxh_command_doctor = {
+    .name = "doctor",
+    .synopsis = "[FLAG]...",
+    .summary = "Check a site, and say how to mend what is wrong",
+    .details = "It sends each active subscription one test event, as ping does. With --url, the\n"
+               "site's own address, it also checks that the module answers there.",
+    .flags = MXH_FLAG(URL) | MXH_SENDING_FLAGS | MXH_SITE_FLAGS,
+    .run = run,
+};

@@ -1,0 +1,160 @@
+#include "cli/site.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/config_file.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+
+#define CONNECT_PATIENCE_SECONDS 30
+
+static bool use_parameters(mxh_cli_t *cli, const char *parameters)
+{
+    const char *driver = mxh_flag_text(cli, MXH_FLAG_DB_DRIVER);
+    const char *fault =
+        mxh_database_set(&cli->settings, *driver ? driver : "mysql", parameters, cli->pool);
+
+    return !fault
+           || mxh_cli_misuse(cli, "%s: %s", cli->flags[MXH_FLAG_DB] ? "--db" : "MXHEADLESS_DB",
+                             fault);
+}
+
+static bool use_modx(mxh_cli_t *cli, const char *directory)
+{
+    const mxh_modx_config_t *config = mxh_modx_config_read(cli, directory);
+
+    if (!config) {
+        return false;
+    }
+    cli->config = config;
+
+    /* The client library falls back on these, which lets it take a password that apr_dbd cannot
+     * carry. Nothing of the caller's may stand in for what the site leaves out. No option file is
+     * read, as there is no group=. */
+    setenv("MYSQL_PWD", config->password, 1);
+    unsetenv("MYSQL_TCP_PORT");
+    unsetenv("MYSQL_UNIX_PORT");
+
+    const char *fault =
+        mxh_database_set(&cli->settings, mxh_modx_config_driver(config),
+                         mxh_modx_config_parameters(config, false, cli->pool), cli->pool);
+    if (fault) {
+        return mxh_cli_fail(cli, "the database of %s: %s", config->root, fault);
+    }
+    fault = mxh_settings_parse(&cli->settings, MXH_TABLE_PREFIX, config->table_prefix, cli->pool);
+    return !fault || mxh_cli_fail(cli, "$table_prefix of %s must be %s", config->root, fault);
+}
+
+static bool choose_database(mxh_cli_t *cli)
+{
+    const char *const *flags = cli->flags;
+    const char *inherited = getenv("MXHEADLESS_DB");
+
+    if (!flags[MXH_FLAG_MODX] && cli->command->flags & MXH_FLAG(DB)
+        && (flags[MXH_FLAG_DB] || (inherited && *inherited))) {
+        return use_parameters(cli, flags[MXH_FLAG_DB] ? flags[MXH_FLAG_DB] : inherited);
+    }
+    if (flags[MXH_FLAG_DB]) {
+        return mxh_cli_misuse(cli, "give --modx or --db, not both");
+    }
+    if (flags[MXH_FLAG_DB_DRIVER] || flags[MXH_FLAG_TABLE_PREFIX]) {
+        return mxh_cli_misuse(cli, "--db-driver and --table-prefix go with --db or MXHEADLESS_DB");
+    }
+    if (flags[MXH_FLAG_MODX] && !*flags[MXH_FLAG_MODX]) {
+        return mxh_cli_misuse(cli, "--modx needs a directory");
+    }
+    return use_modx(cli, flags[MXH_FLAG_MODX] ? flags[MXH_FLAG_MODX] : ".");
+}
+
+static mxh_database_t database_of(const mxh_cli_t *cli)
+{
+    mxh_database_t database;
+
+    mxh_database_from_layers(&(mxh_layers_t){.admin = &cli->settings}, &database);
+    return database;
+}
+
+/* As the user that the command has become. Otherwise every row would spend an attempt on it. */
+static bool check_ca_file(mxh_cli_t *cli)
+{
+    const char *ca_file = mxh_flag_text(cli, MXH_FLAG_CA_FILE);
+
+    return !*ca_file || access(ca_file, R_OK) == 0
+           || mxh_cli_fail(cli, "cannot read %s: %s", ca_file, strerror(errno));
+}
+
+bool mxh_session_prepare(mxh_cli_t *cli)
+{
+    if (!choose_database(cli) || !check_ca_file(cli)) {
+        return false;
+    }
+    mxh_database_t database = database_of(cli);
+    const char *fault = mxh_db_load_driver(database.is_sqlite, cli->pool);
+    if (fault) {
+        return mxh_cli_fail(cli, "%s", fault);
+    }
+    cli->db = mxh_db_create(&database, MXH_DB_PATIENT);
+    return true;
+}
+
+static void give_up(int signal_number)
+{
+    static const char message[] = "mxheadless: database: the server does not answer\n";
+    ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+
+    (void)signal_number;
+    (void)written;
+    _exit(EXIT_FAILURE);
+}
+
+/* apr_dbd has no timeout, and runs from cron would pile up behind a server that hangs. */
+bool mxh_session_connect(mxh_cli_t *cli)
+{
+    signal(SIGALRM, give_up);
+    alarm(CONNECT_PATIENCE_SECONDS);
+    bool is_connected = mxh_db_connect(cli->db);
+    alarm(0);
+    return is_connected;
+}
+
+bool mxh_session_open(mxh_cli_t *cli)
+{
+    return mxh_session_prepare(cli) && (mxh_session_connect(cli) || mxh_cli_fail_db(cli));
+}
+
+/* The module takes origins only from system settings that also enable CORS. */
+static void settle_origins(mxh_view_t *view)
+{
+    const mxh_settings_t *system = &view->system.settings;
+
+    if (!mxh_number(&view->effective, MXH_CORS_ENABLED)) {
+        view->unseen.given &= ~MXH_BIT(MXH_CORS_ORIGINS);
+    }
+    else if (!mxh_settings_has(system, MXH_CORS_ORIGINS) && system->values[MXH_CORS_ORIGINS].blob) {
+        mxh_settings_put(&view->unseen, MXH_CORS_ORIGINS, system->values[MXH_CORS_ORIGINS]);
+    }
+}
+
+bool mxh_session_read_settings(mxh_cli_t *cli, mxh_view_t *view)
+{
+    bool has_read = mxh_modx_read(cli->db, &view->system, cli->pool);
+
+    view->unseen = cli->config ? cli->config->options.settings : (mxh_settings_t){0};
+    view->unseen.given &= ~view->system.settings.given;
+    mxh_layers_resolve(&(mxh_layers_t){.admin = &view->unseen}, &view->system.settings,
+                       &view->effective, cli->pool);
+    settle_origins(view);
+    return has_read;
+}
+
+const char *mxh_session_label(const mxh_cli_t *cli)
+{
+    mxh_database_t database = database_of(cli);
+    char label[MXH_MAX_PARAMETER_BYTES];
+
+    mxh_database_label(&database, label, sizeof(label));
+    return apr_pstrdup(cli->pool, *label ? label : "the database");
+}

@@ -1,0 +1,28 @@
+/* The site that a run works on: its database, and its settings as PHP and the module see them. */
+#ifndef MXH_CLI_SITE_H
+#define MXH_CLI_SITE_H
+
+#include "cli/cli.h"
+
+typedef struct {
+    mxh_modx_t system;        /* from the system settings */
+    mxh_settings_t effective; /* what PHP goes by; every value is usable */
+    mxh_settings_t unseen;    /* those of them that the module cannot learn from the database */
+} mxh_view_t;
+
+/* Finds the database, and makes cli->db without connecting it. */
+bool mxh_session_prepare(mxh_cli_t *cli);
+
+/* Prepares and connects. */
+bool mxh_session_open(mxh_cli_t *cli);
+
+/* These two say nothing when they fail: the reason is in mxh_db_error. */
+
+/* Ends the process if the server accepts the connection and then stays silent. */
+bool mxh_session_connect(mxh_cli_t *cli);
+bool mxh_session_read_settings(mxh_cli_t *cli, mxh_view_t *view);
+
+/* The database's name or file. */
+const char *mxh_session_label(const mxh_cli_t *cli);
+
+#endif

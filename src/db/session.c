@@ -1,0 +1,350 @@
+#include "db/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <apr_buckets.h>
+#include <apr_dbd.h>
+#include <apr_strings.h>
+#include <apr_user.h>
+
+#include "base/mask.h"
+#include "db/client_library.h"
+
+#define MAX_RESULT_BYTES ((apr_size_t)40 * 1024 * 1024)
+
+/* The empty sql_mode keeps backslash escapes working, and lets no odd character block a write. */
+#define MYSQL_SESSION "SET NAMES utf8mb4, sql_mode = '', autocommit = 1"
+
+/* MySQL cannot wait less than a second for a table, and ignores MariaDB's part. */
+#define MYSQL_IMPATIENCE                                                                           \
+    ", innodb_lock_wait_timeout = 2, lock_wait_timeout = 1"                                        \
+    " /*!50708 , max_execution_time = 10000 */"                                                    \
+    " /*M!100300 , lock_wait_timeout = 0, max_statement_time = 10 */"
+
+struct mxh_db_t {
+    mxh_database_t database;
+    mxh_db_manner_t manner;
+    const apr_dbd_driver_t *driver;
+    apr_pool_t *pool; /* the connection's; NULL while there is none */
+    apr_dbd_t *handle;
+    pthread_mutex_t socket_mutex;
+    int socket; /* or -1 */
+    char error[MXH_DB_ERROR_SIZE];
+};
+
+static const apr_dbd_driver_t *mysql_driver, *sqlite_driver;
+
+const char *mxh_db_load_driver(bool is_sqlite, apr_pool_t *pool)
+{
+    const char *name = is_sqlite ? "sqlite3" : "mysql";
+
+    if (apr_dbd_init(pool) != APR_SUCCESS
+        || apr_dbd_get_driver(pool, name, is_sqlite ? &sqlite_driver : &mysql_driver)
+               != APR_SUCCESS) {
+        return apr_psprintf(pool, "APR-util's %s driver is missing: install libaprutil1-dbd-%s",
+                            name, name);
+    }
+    return NULL;
+}
+
+mxh_db_t *mxh_db_create(const mxh_database_t *database, mxh_db_manner_t manner)
+{
+    mxh_db_t *db = mxh_alloc(sizeof(*db));
+
+    db->database = *database;
+    db->manner = manner;
+    db->driver = database->is_sqlite ? sqlite_driver : mysql_driver;
+    db->socket = -1;
+    pthread_mutex_init(&db->socket_mutex, NULL);
+    return db;
+}
+
+bool mxh_db_fail(mxh_db_t *db, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    mxh_mask_format(db->error, sizeof(db->error), format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void note_failure(mxh_db_t *db, int code)
+{
+    const char *message = apr_dbd_error(db->driver, db->handle, code);
+
+    if (message && *message) {
+        mxh_db_fail(db, "%s", message);
+    }
+    else {
+        mxh_db_fail(db, "database error %d", code);
+    }
+}
+
+static void set_socket(mxh_db_t *db, int socket)
+{
+    pthread_mutex_lock(&db->socket_mutex);
+    db->socket = socket;
+    pthread_mutex_unlock(&db->socket_mutex);
+}
+
+static bool is_unix_socket(int socket)
+{
+    struct sockaddr_storage address = {.ss_family = AF_UNIX};
+
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
+    return address.ss_family == AF_UNIX;
+}
+
+/* The plugins unix_socket and auth_socket ignore the password. They admit the Unix user who has the
+ * login's name, or whom the account's definition names. */
+static bool is_own_login(mxh_db_t *db)
+{
+    const mxh_rows_t *rows = mxh_db_select(db, db->pool, "SHOW CREATE USER CURRENT_USER()");
+    char *name;
+
+    if (!rows) {
+        return false;
+    }
+    const char *definition = rows->count ? mxh_db_text(rows->items[0][0]) : "";
+    bool is_borrowed = (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
+                       && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
+                       && (mxh_span_equals(mxh_database_user(&db->database), mxh_span(name))
+                           || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
+
+    return !is_borrowed
+           || mxh_db_fail(db, "that login goes by httpd's Unix user, and is not for .htaccess");
+}
+
+static bool open_session(mxh_db_t *db)
+{
+    const char *parameters = db->database.parameters, *reason = NULL, *setup;
+    bool patient = db->manner == MXH_DB_PATIENT;
+
+    if (db->database.is_sqlite) {
+        /* SQLite would make an empty file. */
+        if (access(parameters, R_OK) != 0) {
+            apr_status_t status = APR_FROM_OS_ERROR(errno);
+
+            return mxh_db_fail(db, "cannot read %s: %pm", parameters, &status);
+        }
+        setup = patient ? "PRAGMA busy_timeout = 5000" : "PRAGMA busy_timeout = 250";
+    }
+    else {
+        /* A silent reconnect would lose the session's setup, and a transaction's first half. */
+        parameters = apr_pstrcat(db->pool, parameters, ";reconnect=0", NULL);
+        setup = patient ? MYSQL_SESSION : MYSQL_SESSION MYSQL_IMPATIENCE;
+    }
+    if (apr_dbd_open_ex(db->driver, db->pool, parameters, &db->handle, &reason) != APR_SUCCESS) {
+        /* A handle that failed its first ping is closed, and its message freed with it. */
+        bool has_reason = reason && !db->handle;
+
+        db->handle = NULL;
+        return mxh_db_fail(db, "%s", has_reason ? reason : "the connection was lost");
+    }
+    if (db->database.is_sqlite) {
+        return mxh_db_select(db, db->pool, "%s", setup) != NULL;
+    }
+    int socket = mxh_client_library_socket(apr_dbd_native_handle(db->driver, db->handle));
+
+    set_socket(db, socket);
+    /* For programs that are started without a fork, as by PHP's exec(). */
+    fcntl(socket, F_SETFD, FD_CLOEXEC);
+    return mxh_db_run(db, db->pool, "%s", setup) >= 0
+           && (!db->database.is_tenants || !is_unix_socket(socket) || is_own_login(db));
+}
+
+bool mxh_db_connect(mxh_db_t *db)
+{
+    if (!db->pool) {
+        db->pool = mxh_pool_create("mxh_db");
+        if (!open_session(db)) {
+            mxh_db_disconnect(db);
+        }
+    }
+    return db->pool != NULL;
+}
+
+void mxh_db_disconnect(mxh_db_t *db)
+{
+    set_socket(db, -1);
+    if (db->handle) {
+        apr_dbd_close(db->driver, db->handle);
+        db->handle = NULL;
+    }
+    if (db->pool) {
+        apr_pool_destroy(db->pool);
+        db->pool = NULL;
+    }
+}
+
+void mxh_db_destroy(mxh_db_t *db)
+{
+    mxh_db_disconnect(db);
+    pthread_mutex_destroy(&db->socket_mutex);
+    free(db);
+}
+
+void mxh_db_interrupt(mxh_db_t *db)
+{
+    pthread_mutex_lock(&db->socket_mutex);
+    if (db->socket >= 0) {
+        shutdown(db->socket, SHUT_RDWR);
+        db->socket = -1;
+    }
+    pthread_mutex_unlock(&db->socket_mutex);
+}
+
+const char *mxh_db_error(const mxh_db_t *db)
+{
+    return db->error;
+}
+
+bool mxh_db_is_sqlite(const mxh_db_t *db)
+{
+    return db->database.is_sqlite;
+}
+
+const char *mxh_db_table(const mxh_db_t *db, apr_pool_t *pool, const char *name)
+{
+    return apr_pstrcat(pool, "`", db->database.table_prefix, name, "`", NULL);
+}
+
+const char *mxh_db_quote(mxh_db_t *db, apr_pool_t *pool, const char *text)
+{
+    return text ? apr_pstrcat(pool, "'", apr_dbd_escape(db->driver, pool, text, db->handle), "'",
+                              NULL)
+                : "NULL";
+}
+
+int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
+{
+    va_list arguments;
+    int changed = 0;
+
+    va_start(arguments, format);
+    const char *sql = apr_pvsprintf(pool, format, arguments);
+    va_end(arguments);
+
+    int code = apr_dbd_query(db->driver, db->handle, &changed, sql);
+    if (code) {
+        note_failure(db, code);
+        return -1;
+    }
+    return changed;
+}
+
+/* Read as a CLOB, the only way in which apr_dbd tells a value's length. */
+static mxh_span_t copy_column(const mxh_db_t *db, apr_dbd_row_t *row, int index,
+                              apr_bucket_brigade *brigade, apr_pool_t *pool)
+{
+    mxh_span_t column = {NULL, 0};
+
+    if (apr_dbd_datum_get(db->driver, row, index, APR_DBD_TYPE_CLOB, brigade) == APR_SUCCESS) {
+        apr_bucket_read(APR_BRIGADE_FIRST(brigade), &column.data, &column.size, APR_BLOCK_READ);
+        column.data = column.size ? apr_pstrmemdup(pool, column.data, column.size) : "";
+        apr_brigade_cleanup(brigade);
+    }
+    return column;
+}
+
+static const mxh_rows_t *copy_rows(mxh_db_t *db, apr_dbd_results_t *results, apr_pool_t *scratch,
+                                   apr_pool_t *pool)
+{
+    apr_bucket_brigade *brigade = apr_brigade_create(scratch, apr_bucket_alloc_create(scratch));
+    apr_array_header_t *items = apr_array_make(pool, 16, sizeof(mxh_span_t *));
+    int width = apr_dbd_num_cols(db->driver, results);
+    apr_dbd_row_t *row = NULL;
+    apr_size_t bytes = 0;
+
+    while (apr_dbd_get_row(db->driver, scratch, results, &row, -1) == 0) {
+        mxh_span_t *columns = apr_palloc(pool, (apr_size_t)width * sizeof(*columns));
+
+        for (int i = 0; i < width; i++) {
+            columns[i] = copy_column(db, row, i, brigade, pool);
+            bytes += sizeof(*columns) + columns[i].size;
+        }
+        if (bytes > MAX_RESULT_BYTES) {
+            mxh_db_interrupt(db);
+            mxh_db_fail(db, "a result is larger than 40 MiB");
+            return NULL;
+        }
+        APR_ARRAY_PUSH(items, mxh_span_t *) = columns;
+    }
+    /* To apr_dbd, a MySQL result that an error cut short has merely ended. */
+    if (!db->database.is_sqlite && *apr_dbd_error(db->driver, db->handle, 0)) {
+        note_failure(db, 0);
+        return NULL;
+    }
+    mxh_rows_t rows = {items->nelts, (mxh_span_t **)items->elts};
+    return apr_pmemdup(pool, &rows, sizeof(rows));
+}
+
+const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
+{
+    apr_dbd_results_t *results = NULL;
+    const mxh_rows_t *rows = NULL;
+    apr_pool_t *scratch;
+    va_list arguments;
+
+    /* The driver's result must not outlive the connection, as the caller's pool may. */
+    apr_pool_create(&scratch, db->pool);
+    va_start(arguments, format);
+    const char *sql = apr_pvsprintf(scratch, format, arguments);
+    va_end(arguments);
+
+    int code = apr_dbd_select(db->driver, scratch, db->handle, &results, sql, 0);
+    if (code || !results) {
+        note_failure(db, code);
+    }
+    else {
+        rows = copy_rows(db, results, scratch, pool);
+    }
+    apr_pool_destroy(scratch);
+    return rows;
+}
+
+/* Not apr_dbd's transactions, which commit when their pool is destroyed. */
+bool mxh_db_begin(mxh_db_t *db, apr_pool_t *pool)
+{
+    return mxh_db_run(db, pool, db->database.is_sqlite ? "BEGIN IMMEDIATE" : "BEGIN") >= 0;
+}
+
+bool mxh_db_commit(mxh_db_t *db, apr_pool_t *pool)
+{
+    return mxh_db_run(db, pool, "COMMIT") >= 0;
+}
+
+const char *mxh_db_for_update(const mxh_db_t *db)
+{
+    return db->database.is_sqlite ? "" : " FOR UPDATE";
+}
+
+apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool)
+{
+    const mxh_rows_t *rows = mxh_db_select(db, pool,
+                                           db->database.is_sqlite ? "SELECT last_insert_rowid()"
+                                                                  : "SELECT LAST_INSERT_ID()");
+
+    return rows && rows->count ? mxh_db_number(rows->items[0][0]) : 0;
+}
+
+apr_int64_t mxh_db_number(mxh_span_t column)
+{
+    return strtoll(mxh_db_text(column), NULL, 10);
+}
+
+const char *mxh_db_id_list(apr_pool_t *pool, const apr_array_header_t *ids)
+{
+    const apr_size_t room = sizeof(",-9223372036854775808");
+    char *list = apr_pcalloc(pool, (apr_size_t)ids->nelts * room + 1), *end = list;
+
+    for (int i = 0; i < ids->nelts; i++) {
+        end += apr_snprintf(end, room, "%s%" APR_INT64_T_FMT, i ? "," : "",
+                            APR_ARRAY_IDX(ids, i, apr_int64_t));
+    }
+    return list;
+}

@@ -1,0 +1,79 @@
+/* A database session, the same for MySQL and SQLite. Its calls block, so they belong on a helper
+ * thread or in the command. One thread at a time uses a session. */
+#ifndef MXH_SESSION_H
+#define MXH_SESSION_H
+
+#include <apr_tables.h>
+
+#include "base/util.h"
+#include "db/database.h"
+
+#define MXH_DB_ERROR_SIZE 256
+
+/* The format of an id, a count or a time. */
+#define MXH_ID "%" APR_INT64_T_FMT
+
+typedef struct mxh_db_t mxh_db_t;
+
+typedef enum {
+    MXH_DB_IMPATIENT, /* inside httpd: a locked table is an error at once, and statements are short
+                       */
+    MXH_DB_PATIENT    /* for a person at a terminal */
+} mxh_db_manner_t;
+
+/* Column values are terminated. A NULL has no data. */
+typedef struct {
+    int count;
+    mxh_span_t **items;
+} mxh_rows_t;
+
+/* Before any thread starts. Returns NULL, or what to install. */
+const char *mxh_db_load_driver(bool is_sqlite, apr_pool_t *pool);
+
+/* A session that is not yet connected. */
+mxh_db_t *mxh_db_create(const mxh_database_t *database, mxh_db_manner_t manner);
+bool mxh_db_connect(mxh_db_t *db); /* unless it is connected */
+void mxh_db_disconnect(mxh_db_t *db);
+void mxh_db_destroy(mxh_db_t *db);
+
+/* From another thread: makes a statement that waits for the server fail. */
+void mxh_db_interrupt(mxh_db_t *db);
+
+/* Why the last call failed, as clean text. mxh_db_fail sets it, and returns false. */
+const char *mxh_db_error(const mxh_db_t *db);
+bool mxh_db_fail(mxh_db_t *db, const char *format, ...) MXH_PRINTF(2, 3);
+
+bool mxh_db_is_sqlite(const mxh_db_t *db);
+
+/* A quoted table name, with the site's prefix; a quoted literal, or NULL's. */
+const char *mxh_db_table(const mxh_db_t *db, apr_pool_t *pool, const char *name);
+const char *mxh_db_quote(mxh_db_t *db, apr_pool_t *pool, const char *text);
+
+/* The formats are APR's. Running returns the rows changed, or -1. Selecting returns NULL on
+ * failure, which a result of over 40 MiB is. */
+int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...) MXH_PRINTF(3, 4);
+const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
+    MXH_PRINTF(3, 4);
+
+/* After a failure inside a transaction, disconnect: that rolls it back. */
+bool mxh_db_begin(mxh_db_t *db, apr_pool_t *pool);
+bool mxh_db_commit(mxh_db_t *db, apr_pool_t *pool);
+
+/* " FOR UPDATE", where the database has row locks. */
+const char *mxh_db_for_update(const mxh_db_t *db);
+
+/* The id that the last INSERT gave, or 0. */
+apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool);
+
+/* A column as a number or a text; NULL is 0 or "". */
+apr_int64_t mxh_db_number(mxh_span_t column);
+
+static inline const char *mxh_db_text(mxh_span_t column)
+{
+    return column.data ? column.data : "";
+}
+
+/* For "IN (...)": the apr_int64_t items of `ids`, joined by commas. */
+const char *mxh_db_id_list(apr_pool_t *pool, const apr_array_header_t *ids);
+
+#endif

@@ -1,0 +1,216 @@
+#include "httpd/config/config.h"
+
+#include <http_core.h>
+#include <http_log.h>
+
+#include <apr_fnmatch.h>
+#include <apr_strings.h>
+
+#include "base/digest.h"
+#include "db/database.h"
+
+APLOG_USE_MODULE(mxheadless);
+
+mxh_needs_t mxh_needs;
+
+void mxh_config_begin(apr_pool_t *pconf)
+{
+    mxh_settings_init(pconf);
+    mxh_login_file_init(pconf);
+    mxh_needs = (mxh_needs_t){.memcached = apr_array_make(pconf, 1, sizeof(const mxh_blob_t *))};
+}
+
+void *mxh_config_create(apr_pool_t *pool, char *directory)
+{
+    (void)directory;
+    return apr_pcalloc(pool, sizeof(mxh_config_t));
+}
+
+void mxh_config_refresh(mxh_config_t *config)
+{
+    config->mode = mxh_layers_mode(&config->layers);
+    config->database = mxh_database_digest(&config->layers);
+}
+
+void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
+{
+    const mxh_config_t *outer = outer_config, *inner = inner_config;
+    mxh_config_t *merged = apr_palloc(pool, sizeof(*merged));
+
+    merged->layers = mxh_layers_merge(&outer->layers, &inner->layers, pool);
+    merged->htaccess = inner->htaccess ? inner->htaccess : outer->htaccess;
+    merged->login_file = !mxh_settings_has(merged->layers.tenant, MXH_DATABASE_LOGIN) ? NULL
+                         : inner->login_file ? inner->login_file
+                                             : outer->login_file;
+    merged->page = inner->page ? inner->page : outer->page;
+    mxh_config_refresh(merged);
+    return merged;
+}
+
+/* What a .htaccess was merged into is the request's own, and so may be changed. */
+void mxh_config_drop_login(request_rec *r)
+{
+    mxh_config_t *config = ap_get_module_config(r->per_dir_config, &mxheadless_module);
+    mxh_settings_t *tenant = apr_pmemdup(r->pool, config->layers.tenant, sizeof(*tenant));
+
+    tenant->given &= ~(MXH_BIT(MXH_DATABASE_LOGIN) | MXH_BIT(MXH_TABLE_PREFIX));
+    config->layers.tenant = tenant;
+    config->login_file = NULL;
+    mxh_config_refresh(config);
+}
+
+static mxh_span_t root_span(const char *root)
+{
+    return mxh_span_chop(mxh_span(root ? root : ""), '/');
+}
+
+static apr_uint64_t digest_of_root(const char *root)
+{
+    mxh_span_t span = root_span(root);
+
+    return mxh_digest(span.data, span.size);
+}
+
+apr_uint64_t mxh_root_digest(request_rec *r)
+{
+    const mxh_host_t *host = mxh_host_of(r->server);
+    const char *root = ap_document_root(r);
+
+    return root == host->root ? host->root_digest : digest_of_root(root);
+}
+
+bool mxh_directory_holds(const char *outer, const char *inner)
+{
+    mxh_span_t start = root_span(outer);
+
+    return strncmp(start.data, inner, start.size) == 0
+           && (inner[start.size] == '/' || inner[start.size] == '\0');
+}
+
+const char *mxh_site_name(const mxh_layers_t *layers, const char *root, mxh_span_t prefix,
+                          apr_pool_t *pool)
+{
+    if (mxh_settings_has(layers->admin, MXH_SITE_NAME)) {
+        return mxh_text(layers->admin, MXH_SITE_NAME).data;
+    }
+    /* With a plain join, /srv + /a/api would be /srv/a + /api. A prefix holds no colon. */
+    mxh_span_t directory = root_span(root);
+    return apr_pstrcat(pool, apr_pstrmemdup(pool, directory.data, directory.size), ":",
+                       prefix.size ? prefix.data : "/", NULL);
+}
+
+/* The host's <Directory> sections, which the core has sorted into the order of merging. */
+static const apr_array_header_t *sections_of(const server_rec *s)
+{
+    return ((const core_server_config *)ap_get_core_module_config(s->module_config))->sec_dir;
+}
+
+static bool section_applies(const core_dir_config *section, const char *directory, apr_pool_t *pool)
+{
+    if (!section->r && !section->d_is_fnmatch) {
+        return mxh_directory_holds(section->d, directory);
+    }
+    mxh_span_t span = root_span(directory);
+    char *path = apr_psprintf(pool, "%.*s/", (int)span.size, span.data);
+
+    if (section->r) {
+        return ap_regexec(section->r, path, 0, NULL, 0) == 0;
+    }
+    ap_make_dirstr_prefix(path, path, (int)section->d_components);
+    return apr_fnmatch(section->d, path, APR_FNM_PATHNAME) == APR_SUCCESS;
+}
+
+const mxh_config_t *mxh_config_for_directory(const server_rec *s, const char *directory,
+                                             apr_pool_t *pool)
+{
+    const apr_array_header_t *sections = sections_of(s);
+    mxh_config_t *config = ap_get_module_config(s->lookup_defaults, &mxheadless_module);
+
+    for (int i = 0; i < sections->nelts; i++) {
+        ap_conf_vector_t *section = APR_ARRAY_IDX(sections, i, ap_conf_vector_t *);
+        mxh_config_t *own = ap_get_module_config(section, &mxheadless_module);
+
+        if (own && section_applies(ap_get_core_module_config(section), directory, pool)) {
+            config = mxh_config_merge(pool, config, own);
+        }
+    }
+    return config;
+}
+
+bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_pool_t *pool)
+{
+    const apr_array_header_t *sections = sections_of(s);
+    bool by_class = false, by_name = false;
+
+    for (int i = 0; i < sections->nelts; i++) {
+        const core_dir_config *core =
+            ap_get_core_module_config(APR_ARRAY_IDX(sections, i, ap_conf_vector_t *));
+
+        if (!core->r && section_applies(core, directory, pool)) {
+            by_class = core->override & OR_UNSET ? by_class : core->override & OR_FILEINFO;
+            by_name = core->override_list ? !apr_is_empty_table(core->override_list) : by_name;
+        }
+    }
+    return by_class || by_name;
+}
+
+apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool)
+{
+    apr_array_header_t *directories = apr_array_make(pool, 4, sizeof(const char *));
+    const apr_array_header_t *sections = sections_of(s);
+
+    for (int i = 0; i < sections->nelts; i++) {
+        ap_conf_vector_t *section = APR_ARRAY_IDX(sections, i, ap_conf_vector_t *);
+        const core_dir_config *core = ap_get_core_module_config(section);
+
+        if (ap_get_module_config(section, &mxheadless_module) && !core->r && !core->d_is_fnmatch) {
+            APR_ARRAY_PUSH(directories, const char *) = core->d;
+        }
+    }
+    return directories;
+}
+
+static void describe_host(server_rec *s, apr_pool_t *pconf)
+{
+    const core_server_config *core = ap_get_core_module_config(s->module_config);
+    mxh_host_t *host = apr_palloc(pconf, sizeof(*host));
+    const char *name = s->server_hostname ? s->server_hostname : "";
+
+    host->root = core->ap_document_root;
+    host->root_digest = digest_of_root(host->root);
+    host->digest =
+        mxh_digest_join(mxh_digest_join(host->root_digest, mxh_digest(name, strlen(name))),
+                        s->is_virtual && s->addrs ? 1 + (apr_uint64_t)s->addrs->host_port : 0);
+    ap_set_module_config(s->module_config, &mxheadless_module, host);
+}
+
+static bool gives_login(const mxh_config_t *config)
+{
+    return config && mxh_settings_has(config->layers.admin, MXH_DATABASE_LOGIN);
+}
+
+static bool has_login(const server_rec *s)
+{
+    const apr_array_header_t *sections = sections_of(s);
+    bool found = gives_login(ap_get_module_config(s->lookup_defaults, &mxheadless_module));
+
+    for (int i = 0; !found && i < sections->nelts; i++) {
+        found = gives_login(ap_get_module_config(APR_ARRAY_IDX(sections, i, ap_conf_vector_t *),
+                                                 &mxheadless_module));
+    }
+    return found;
+}
+
+int mxh_config_check(apr_pool_t *pconf, server_rec *main_server)
+{
+    for (server_rec *s = main_server; s; s = s->next) {
+        if (!mxh_needs.has_tenant_server && has_login(s)) {
+            ap_log_error(APLOG_MARK, APLOG_STARTUP | APLOG_EMERG, 0, NULL,
+                         "MxHeadlessDatabaseLogin needs MxHeadlessTenantDatabaseServer, which "
+                         "names the server to log in to");
+            return HTTP_INTERNAL_SERVER_ERROR;
+        }
+        describe_host(s, pconf);
+    }
+    return OK;
+}

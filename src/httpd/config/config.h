@@ -1,0 +1,91 @@
+/* The module's configuration records, and what follows from them. */
+#ifndef MXH_CONFIG_H
+#define MXH_CONFIG_H
+
+#include <httpd.h>
+
+#include <http_config.h>
+
+#include "httpd/config/login_file.h"
+#include "settings/layers.h"
+
+extern __attribute__((visibility("default"))) module AP_MODULE_DECLARE_DATA mxheadless_module;
+
+typedef struct {
+    enum {
+        MXH_PAGE_NONE,
+        MXH_PAGE_STATUS,
+        MXH_PAGE_CATCHER
+    } kind;
+    bool has_own_require;
+    const char *directory, *secret; /* the catcher's; the secret may be NULL */
+} mxh_page_t;
+
+typedef struct {
+    mxh_layers_t layers;
+    mxh_mode_t mode;
+    apr_uint64_t database;              /* its digest, or 0 */
+    const char *htaccess;               /* the innermost with a directive of ours, or NULL */
+    const mxh_login_file_t *login_file; /* or NULL where no tenant's login applies */
+    const mxh_page_t *page;             /* or NULL */
+} mxh_config_t;
+
+typedef struct {
+    const char *root; /* as configured, to compare by address */
+    apr_uint64_t root_digest;
+    apr_uint64_t digest; /* names this host across restarts */
+} mxh_host_t;
+
+/* What the whole configuration asks of the server, gathered as its directives are read. */
+typedef struct {
+    bool has_database, has_tenant_server, has_page;
+    int total_concurrency;         /* the least that was given, or 0 */
+    apr_array_header_t *memcached; /* each list of servers, as const mxh_blob_t * */
+} mxh_needs_t;
+
+extern mxh_needs_t mxh_needs;
+extern command_rec mxh_directives[];
+
+void mxh_config_begin(apr_pool_t *pconf);
+void *mxh_config_create(apr_pool_t *pool, char *directory);
+void *mxh_config_merge(apr_pool_t *pool, void *outer, void *inner);
+
+/* Derives the mode and the database, after the layers have changed. */
+void mxh_config_refresh(mxh_config_t *config);
+
+/* Takes the tenant's login out of a request's configuration. */
+void mxh_config_drop_login(request_rec *r);
+
+/* Once all is read: checks what no single directive can, and fills in the hosts. */
+int mxh_config_check(apr_pool_t *pconf, server_rec *main_server);
+
+static inline const mxh_config_t *mxh_config_of(const request_rec *r)
+{
+    return ap_get_module_config(r->per_dir_config, &mxheadless_module);
+}
+
+static inline const mxh_host_t *mxh_host_of(const server_rec *s)
+{
+    return ap_get_module_config(s->module_config, &mxheadless_module);
+}
+
+/* What the server's own files say for a directory of this host. No .htaccess is read. */
+const mxh_config_t *mxh_config_for_directory(const server_rec *s, const char *directory,
+                                             apr_pool_t *pool);
+
+/* Whether AllowOverride lets a .htaccess in this directory hold our directives. */
+bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_pool_t *pool);
+
+/* The directories (const char *) of this host's plain <Directory> sections that configure us. */
+apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool);
+
+/* Of the request's document root, which mod_vhost_alias may have changed from its host's. */
+apr_uint64_t mxh_root_digest(request_rec *r);
+
+bool mxh_directory_holds(const char *outer, const char *inner);
+
+/* The site's name, for people and for memcached: MxHeadlessSiteName, else the root and prefix. */
+const char *mxh_site_name(const mxh_layers_t *layers, const char *root, mxh_span_t prefix,
+                          apr_pool_t *pool);
+
+#endif

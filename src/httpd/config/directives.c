@@ -1,0 +1,380 @@
+/* Reads the directives. In .htaccess this runs for every request, on its thread: there it touches
+ * nothing but the request's own configuration. */
+#include "httpd/config/config.h"
+
+#include <http_core.h>
+
+#include <apr_strings.h>
+
+#include "db/session.h"
+#include "httpd/console/pages.h"
+
+#define NOT_BELOW_DIRECTORY (NOT_IN_LOCATION | NOT_IN_FILES | NOT_IN_PROXY | NOT_IN_LIMIT)
+#define MAX_WORDS 3
+#define OTHER_DIRECTIVES 3
+
+/* A directive's arguments. Any beyond MAX_WORDS are only counted. */
+typedef struct {
+    int count;
+    const char *items[MAX_WORDS];
+} words_t;
+
+command_rec mxh_directives[MXH_SETTING_COUNT + OTHER_DIRECTIVES + 1];
+
+static bool in_htaccess(const cmd_parms *cmd)
+{
+    return cmd->pool == cmd->temp_pool;
+}
+
+static words_t split_words(const cmd_parms *cmd, const char *line)
+{
+    words_t words = {0, {"", "", ""}};
+
+    for (; *line; words.count++) {
+        const char *word = ap_getword_conf(cmd->pool, &line);
+
+        if (words.count < MAX_WORDS) {
+            words.items[words.count] = word;
+        }
+    }
+    return words;
+}
+
+/* The arguments without their quotes, as one text. */
+static const char *join_words(const cmd_parms *cmd, const char *line)
+{
+    apr_array_header_t *words;
+
+    if (!strpbrk(line, "\"'")) {
+        return line;
+    }
+    words = apr_array_make(cmd->pool, 4, sizeof(const char *));
+    while (*line) {
+        APR_ARRAY_PUSH(words, const char *) = ap_getword_conf(cmd->pool, &line);
+    }
+    return apr_array_pstrcat(cmd->pool, words, ' ');
+}
+
+static const char *takes(const cmd_parms *cmd, const char *accepted)
+{
+    return accepted ? apr_pstrcat(cmd->pool, cmd->cmd->name, " takes ", accepted, NULL) : NULL;
+}
+
+static const char *explain(const cmd_parms *cmd, const char *fault)
+{
+    return fault ? apr_pstrcat(cmd->pool, cmd->cmd->name, ": ", fault, NULL) : NULL;
+}
+
+/* A section's layer may be written to while its directives are being read. */
+static mxh_settings_t *open_layer(const mxh_settings_t **layer, apr_pool_t *pool)
+{
+    if (!*layer) {
+        *layer = apr_pcalloc(pool, sizeof(**layer));
+    }
+    return (mxh_settings_t *)*layer;
+}
+
+static const char *check_place(cmd_parms *cmd, mxh_setting_scope_t scope)
+{
+    const char *error =
+        cmd->directive->parent ? ap_check_cmd_context(cmd, NOT_BELOW_DIRECTORY) : NULL;
+
+    if (error) {
+        return apr_pstrcat(cmd->pool, error,
+                           ": it would miss the API's other entrances, such as api.php. Put it in "
+                           "the <VirtualHost>, a <Directory> or .htaccess",
+                           NULL);
+    }
+    /* AllowOverrideList could let any directive into .htaccess. */
+    return scope == MXH_SCOPE_TENANT
+               ? NULL
+               : ap_check_cmd_context(cmd,
+                                      scope == MXH_SCOPE_SERVER ? GLOBAL_ONLY : NOT_IN_HTACCESS);
+}
+
+static bool is_list(mxh_setting_id_t id)
+{
+    return mxh_setting_table[id].type >= MXH_TYPE_WORDS;
+}
+
+/* A list that is given twice in one section grows. */
+static const char *set_value(cmd_parms *cmd, mxh_settings_t *layer, mxh_setting_id_t id,
+                             const char *line)
+{
+    const char *text = join_words(cmd, line);
+
+    if (!*line && is_list(id)) {
+        return takes(cmd, "a list, separated by spaces or commas");
+    }
+    if (!*line && mxh_setting_table[id].type == MXH_TYPE_TABLE_PREFIX) {
+        return takes(cmd, "a prefix such as modx_, or \"\" for none");
+    }
+    if (is_list(id) && mxh_settings_has(layer, id)) {
+        text = apr_pstrcat(cmd->pool, mxh_settings_format(layer, id, cmd->pool), " ", text, NULL);
+    }
+    return takes(cmd, mxh_settings_parse(layer, id, text, cmd->pool));
+}
+
+static const char *set_database(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    const char *driver = ap_getword_conf(cmd->pool, &line), *parameters = join_words(cmd, line);
+    bool is_sqlite = ap_cstr_casecmp(driver, "sqlite3") == 0;
+
+    if (!*parameters) {
+        return takes(cmd, "a driver (mysql or sqlite3) and its parameters, such as mysql "
+                          "\"host=localhost dbname=modx user=modx pass=secret\"");
+    }
+    if (is_sqlite && !(parameters = ap_server_root_relative(cmd->pool, parameters))) {
+        return takes(cmd, "the path of an SQLite file");
+    }
+    const char *fault = mxh_database_set(layer, driver, parameters, cmd->pool);
+    mxh_needs.has_database = true;
+    return explain(cmd, fault ? fault : mxh_db_load_driver(is_sqlite, cmd->pool));
+}
+
+static const char *set_tenant_server(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    const char *fault = mxh_database_check_parameters(join_words(cmd, line), cmd->pool);
+
+    if (fault || (fault = mxh_db_load_driver(false, cmd->pool))) {
+        return explain(cmd, fault);
+    }
+    mxh_needs.has_database = mxh_needs.has_tenant_server = true;
+    return set_value(cmd, layer, MXH_TENANT_SERVER, line);
+}
+
+static const char *set_login(cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,
+                             const char *line)
+{
+    words_t words = split_words(cmd, line);
+
+    if (words.count != 3) {
+        return takes(cmd, "a database, a user and a password");
+    }
+    if (in_htaccess(cmd)) {
+        const mxh_config_t *host =
+            ap_get_module_config(cmd->server->lookup_defaults, &mxheadless_module);
+
+        if (!mxh_settings_has(host->layers.admin, MXH_TENANT_SERVER)
+            && !mxh_settings_has(
+                mxh_config_for_directory(cmd->server, cmd->path, cmd->pool)->layers.admin,
+                MXH_TENANT_SERVER)) {
+            return explain(cmd, "the server's administrator must first name a server with "
+                                "MxHeadlessTenantDatabaseServer");
+        }
+        config->login_file = mxh_login_file_note(cmd);
+    }
+    return explain(cmd, mxh_database_set_login(layer, words.items[0], words.items[1],
+                                               words.items[2], cmd->pool));
+}
+
+static bool is_followed_by(const ap_directive_t *directive, const char *name)
+{
+    while (directive && ap_cstr_casecmp(directive->directive, name) != 0) {
+        directive = directive->next;
+    }
+    return directive != NULL;
+}
+
+/* In the administrator's database, another prefix could be another site. */
+static const char *set_table_prefix(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    if (in_htaccess(cmd) && !mxh_settings_has(layer, MXH_DATABASE_LOGIN)
+        && !is_followed_by(cmd->directive, mxh_setting_table[MXH_DATABASE_LOGIN].directive)) {
+        return explain(cmd, "in .htaccess it needs MxHeadlessDatabaseLogin in the same file");
+    }
+    return set_value(cmd, layer, MXH_TABLE_PREFIX, line);
+}
+
+static const char *set_ca_file(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    const char *path = ap_server_root_relative(cmd->pool, join_words(cmd, line));
+    apr_finfo_t file;
+
+    if (!path || apr_stat(&file, path, APR_FINFO_TYPE, cmd->temp_pool) != APR_SUCCESS
+        || file.filetype != APR_REG) {
+        return takes(cmd, "the path of an existing file of PEM certificates");
+    }
+    return takes(cmd, mxh_settings_parse(layer, MXH_WEBHOOK_CA_FILE, path, cmd->pool));
+}
+
+static const char *set_concurrency(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    words_t words = split_words(cmd, line);
+
+    if (words.count > 2
+        || mxh_settings_parse(layer, MXH_WEBHOOK_CONCURRENCY, words.items[0], cmd->pool)
+        || (words.count == 2
+            && mxh_settings_parse(layer, MXH_WEBHOOK_TOTAL, words.items[1], cmd->pool))) {
+        return apr_psprintf(cmd->pool,
+                            "%s takes the attempts at once for a subscription (1 to %d), and "
+                            "optionally for the whole server (1 to %d)",
+                            cmd->cmd->name, (int)mxh_setting_table[MXH_WEBHOOK_CONCURRENCY].max,
+                            (int)mxh_setting_table[MXH_WEBHOOK_TOTAL].max);
+    }
+    int total = (int)mxh_number(layer, MXH_WEBHOOK_TOTAL);
+    if (total && (!mxh_needs.total_concurrency || total < mxh_needs.total_concurrency)) {
+        mxh_needs.total_concurrency = total;
+    }
+    return NULL;
+}
+
+static const char *set_memcached(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    const char *error = set_value(cmd, layer, MXH_MEMCACHED, line);
+
+    if (!error) {
+        APR_ARRAY_PUSH(mxh_needs.memcached, const mxh_blob_t *) = layer->values[MXH_MEMCACHED].blob;
+    }
+    return error;
+}
+
+static const char *set_in_layer(cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,
+                                mxh_setting_id_t id, const char *line)
+{
+    switch (id) {
+    case MXH_DATABASE:
+        return set_database(cmd, layer, line);
+    case MXH_TENANT_SERVER:
+        return set_tenant_server(cmd, layer, line);
+    case MXH_DATABASE_LOGIN:
+        return set_login(cmd, config, layer, line);
+    case MXH_TABLE_PREFIX:
+        return set_table_prefix(cmd, layer, line);
+    case MXH_WEBHOOK_CA_FILE:
+        return set_ca_file(cmd, layer, line);
+    case MXH_WEBHOOK_CONCURRENCY:
+        return set_concurrency(cmd, layer, line);
+    case MXH_MEMCACHED:
+        return set_memcached(cmd, layer, line);
+    default:
+        return set_value(cmd, layer, id, line);
+    }
+}
+
+static const char *set_setting(cmd_parms *cmd, void *section, const char *line)
+{
+    const mxh_setting_t *setting = cmd->info;
+    mxh_config_t *config = section;
+    const char *error = check_place(cmd, setting->scope);
+
+    if (error) {
+        return error;
+    }
+    if (in_htaccess(cmd)) {
+        config->htaccess = cmd->directive->filename;
+    }
+    error = set_in_layer(
+        cmd, config,
+        open_layer(in_htaccess(cmd) ? &config->layers.tenant : &config->layers.admin, cmd->pool),
+        (mxh_setting_id_t)(setting - mxh_setting_table), line);
+    /* A .htaccess is always merged before it is used. */
+    if (!in_htaccess(cmd)) {
+        mxh_config_refresh(config);
+    }
+    return error;
+}
+
+static const char *list_ceilings(apr_pool_t *pool)
+{
+    apr_array_header_t *names = apr_array_make(pool, 16, sizeof(const char *));
+
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        if (mxh_setting_table[id].directive && mxh_setting_takes_ceiling(id)) {
+            APR_ARRAY_PUSH(names, const char *) = mxh_setting_table[id].directive;
+        }
+    }
+    return apr_array_pstrcat(pool, names, ' ');
+}
+
+static const char *set_ceiling(cmd_parms *cmd, void *section, const char *line)
+{
+    mxh_config_t *config = section;
+    const char *error = check_place(cmd, MXH_SCOPE_ADMIN);
+    const char *name = ap_getword_conf(cmd->pool, &line);
+    mxh_setting_id_t id = mxh_setting_find(name);
+
+    if (error) {
+        return error;
+    }
+    if (id == MXH_SETTING_COUNT) {
+        id = mxh_setting_find(apr_pstrcat(cmd->pool, "MxHeadless", name, NULL));
+    }
+    if (id == MXH_SETTING_COUNT || !mxh_setting_takes_ceiling(id)) {
+        return takes(cmd, apr_pstrcat(cmd->pool, "a directive and its largest value, for one of: ",
+                                      list_ceilings(cmd->pool), NULL));
+    }
+    mxh_settings_t *ceiling = open_layer(&config->layers.ceiling, cmd->pool);
+    error = set_value(cmd, ceiling, id, line);
+    if (!error && id == MXH_RATE_MAX && mxh_number(ceiling, id) < 1) {
+        error = takes(cmd, "at least 1 for MxHeadlessRateLimitMax: leave it out for no ceiling");
+    }
+    mxh_config_refresh(config);
+    return error;
+}
+
+static const char *open_page(cmd_parms *cmd, mxh_config_t *config, mxh_page_t **page)
+{
+    const ap_directive_t *parent = cmd->directive->parent;
+
+    *page = apr_pcalloc(cmd->pool, sizeof(**page));
+    config->page = *page;
+    if (!parent || ap_cstr_casecmpn(parent->directive, "<Location", 9) != 0 || in_htaccess(cmd)) {
+        return explain(cmd, "it belongs directly in a <Location> of the server's configuration");
+    }
+    if (!mxh_needs.has_page) {
+        mxh_needs.has_page = true;
+        mxh_pages_register();
+    }
+    return NULL;
+}
+
+static const char *set_status(cmd_parms *cmd, void *section, int on)
+{
+    static const char *const rules[] = {"Require", "<RequireAll", "<RequireAny"};
+    mxh_page_t *page;
+    const char *error = open_page(cmd, section, &page);
+
+    page->kind = on ? MXH_PAGE_STATUS : MXH_PAGE_NONE;
+    for (apr_size_t i = 0; !error && i < MXH_COUNT(rules); i++) {
+        page->has_own_require |= is_followed_by(cmd->directive->parent->first_child, rules[i]);
+    }
+    return error;
+}
+
+static const char *set_catcher(cmd_parms *cmd, void *section, const char *directory,
+                               const char *secret)
+{
+    mxh_page_t *page;
+    const char *error = open_page(cmd, section, &page);
+
+    page->kind = MXH_PAGE_CATCHER;
+    page->directory = ap_server_root_relative(cmd->pool, directory);
+    page->secret = secret;
+    return error || page->directory ? error : takes(cmd, "a directory, and optionally a secret");
+}
+
+/* httpd reads a module's directives before it calls any of its functions. */
+__attribute__((constructor)) static void list_directives(void)
+{
+    const int admin = RSRC_CONF | ACCESS_CONF;
+    const command_rec others[OTHER_DIRECTIVES] = {
+        AP_INIT_RAW_ARGS("MxHeadlessCeiling", set_ceiling, NULL, admin,
+                         "A directive, and the most that a tenant's value for it can reach"),
+        AP_INIT_FLAG("MxHeadlessStatus", set_status, NULL, admin,
+                     "On to serve the status page at this location"),
+        AP_INIT_TAKE12("MxHeadlessCatcher", set_catcher, NULL, admin,
+                       "A directory for latest.json, and optionally the secret to check"),
+    };
+    command_rec *next = mxh_directives;
+
+    for (const mxh_setting_t *setting = mxh_setting_table;
+         setting < mxh_setting_table + MXH_SETTING_COUNT; setting++) {
+        if (setting->directive) {
+            *next++ = (command_rec)AP_INIT_RAW_ARGS(
+                setting->directive, set_setting, (void *)setting,
+                setting->scope == MXH_SCOPE_TENANT ? OR_FILEINFO : admin, setting->help);
+        }
+    }
+    memcpy(next, others, sizeof(others));
+}

@@ -1,0 +1,20 @@
+/* Refuses a blocked client before httpd walks the directory and compiles .htaccess.
+ *
+ * When the ordinary path refuses a plain anonymous request, all that its verdict depended on is
+ * remembered for a second: the host, the peer, X-Forwarded-For if the peer is trusted, the prefix,
+ * and the part of the file name that decided which configuration applies.
+ */
+#ifndef MXH_EARLY_REFUSAL_H
+#define MXH_EARLY_REFUSAL_H
+
+#include "httpd/gate/request.h"
+
+extern const apr_size_t mxh_early_record_size;
+
+void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
+                        const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy);
+
+/* map_to_storage: by now redirects, aliases and mod_cache have had their turn. */
+int mxh_early_refuse(request_rec *r);
+
+#endif

@@ -1,0 +1,57 @@
+/* What the module has decided about one client request. It is made once, and found again after
+ * each internal redirect. */
+#ifndef MXH_REQUEST_H
+#define MXH_REQUEST_H
+
+#include "httpd/config/config.h"
+#include "httpd/gate/headers.h"
+#include "limits/problem.h"
+#include "limits/route.h"
+
+#define MXH_ANONYMOUS "anonymous"
+
+typedef struct {
+    mxh_verdict_t verdict;
+    bool is_shadow;
+    bool is_irregular; /* decided elsewhere than straight after the directory walk */
+    const char *identity;
+    apr_uint64_t site, database;
+
+    bool has_quota; /* the response gets the rate headers */
+    apr_uint32_t limit, remaining, reset;
+
+    bool has_unread_body;
+    apr_bucket_brigade *body; /* one that came without a length, read ahead; or NULL */
+    bool is_measuring;        /* under Shadow, such a body is only measured as it passes */
+    apr_int64_t bytes_left;
+} mxh_request_t;
+
+static inline request_rec *mxh_first_request(request_rec *r)
+{
+    while (r->prev) {
+        r = r->prev;
+    }
+    return r;
+}
+
+/* NULL for a request that is not the API's. */
+static inline mxh_request_t *mxh_request_of(request_rec *r)
+{
+    return ap_get_module_config(mxh_first_request(r)->request_config, &mxheadless_module);
+}
+
+static inline void mxh_request_keep(request_rec *r, mxh_request_t *state)
+{
+    ap_set_module_config(mxh_first_request(r)->request_config, &mxheadless_module, state);
+}
+
+static inline mxh_target_t mxh_target_of(request_rec *r)
+{
+    const request_rec *first = mxh_first_request(r);
+
+    return (mxh_target_t){first->unparsed_uri, first->uri,
+                          r->proxyreq || !r->filename ? r->uri : r->filename,
+                          r->path_info ? r->path_info : "", r->args};
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* How the sources of a site's settings combine, and what a tenant may not reach. */
+#ifndef MXH_LAYERS_H
+#define MXH_LAYERS_H
+
+#include "settings/settings.h"
+
+/* Directives, by who wrote them. A layer is NULL where nobody did, and is never changed once
+ * merged. A tenant's value is dropped when an inner section of the administrator gives one. */
+typedef struct {
+    const mxh_settings_t *admin;
+    const mxh_settings_t *tenant;
+    const mxh_settings_t *ceiling;
+} mxh_layers_t;
+
+typedef struct {
+    apr_int64_t max;    /* 0 or less is unlimited */
+    apr_int64_t window; /* seconds; 0 never limits */
+} mxh_quota_t;
+
+mxh_layers_t mxh_layers_merge(const mxh_layers_t *outer, const mxh_layers_t *inner,
+                              apr_pool_t *pool);
+
+/* The innermost directive's value, or the default, with no regard to MODX or ceilings. */
+static inline mxh_value_t mxh_layers_value(const mxh_layers_t *layers, mxh_setting_id_t id)
+{
+    if (layers->tenant && layers->tenant->given & MXH_BIT(id)) {
+        return layers->tenant->values[id];
+    }
+    return layers->admin && layers->admin->given & MXH_BIT(id) ? layers->admin->values[id]
+                                                               : mxh_settings_defaults.values[id];
+}
+
+static inline apr_uint64_t mxh_layers_given(const mxh_layers_t *layers)
+{
+    return (layers->admin ? layers->admin->given : 0)
+           | (layers->tenant ? layers->tenant->given : 0);
+}
+
+static inline bool mxh_layers_have_rate_ceiling(const mxh_layers_t *layers)
+{
+    return mxh_settings_has(layers->ceiling, MXH_RATE_MAX);
+}
+
+/* What the administrator chose, or the default. */
+mxh_value_t mxh_layers_admin_value(const mxh_layers_t *layers, mxh_setting_id_t id);
+
+mxh_mode_t mxh_layers_mode(const mxh_layers_t *layers);
+
+/* Directives over `modx` (or NULL) over defaults, under the ceilings. Every value of `out` is
+ * usable; a query limit that is not in out->given is left to PHP. */
+void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, mxh_settings_t *out,
+                        apr_pool_t *pool);
+
+/* Brings a quota, such as a key's own, under the rate ceilings. */
+mxh_quota_t mxh_layers_bound_quota(const mxh_layers_t *layers, mxh_quota_t quota);
+
+bool mxh_setting_takes_ceiling(mxh_setting_id_t id);
+
+/* Settings as bytes without pointers: the given bits, then each value in order. Packing returns
+ * the size, or 0 if they do not fit. Unpacked blobs point into `packed`, which is 8-byte aligned.
+ */
+apr_size_t mxh_settings_pack(const mxh_settings_t *settings, void *packed, apr_size_t capacity);
+void mxh_settings_unpack(const void *packed, mxh_settings_t *settings);
+
+#endif

@@ -1,0 +1,452 @@
+#include "webhook/http/transport.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+#include <apr_ring.h>
+#include <apr_strings.h>
+
+#include "base/clock.h"
+#include "webhook/http/signature.h"
+
+#define MAX_ANSWER_BYTES 65536
+#define MAX_EVENT_BYTES 512
+#define EXCERPT_BYTES 120
+#define CONNECTIONS_IDLE_LIFETIME MXH_SEC(60)
+
+/* The guard runs when a socket is opened. So each policy keeps its own connections: otherwise one
+ * site could reuse a connection to a private address that only another may reach. */
+typedef struct connections_t {
+    struct connections_t *next;
+    apr_uint64_t policy;
+    CURLSH *share;
+    int users;
+    apr_time_t used_at;
+} connections_t;
+
+typedef struct attempt_t {
+    APR_RING_ENTRY(attempt_t) link;
+    CURL *easy;
+    mxh_delivery_t *delivery;
+    mxh_policy_t policy;
+    mxh_url_t url;
+    connections_t *connections;
+    struct curl_slist *headers;
+    apr_time_t deadline;
+
+    mxh_reach_t reach; /* over TLS, the kind of address that this pass may connect to */
+    bool opened, met_unverified;
+    char refused[MXH_ADDRESS_TEXT_SIZE];
+
+    int status; /* once the final answer's head is complete */
+    apr_size_t answer_size;
+    char excerpt[EXCERPT_BYTES];
+    char curl_error[CURL_ERROR_SIZE];
+} attempt_t;
+
+APR_RING_HEAD(attempt_ring_t, attempt_t);
+
+struct mxh_transport_t {
+    CURLM *multi;
+    locale_t utf8; /* libcurl reads a host name in the locale's charset, and httpd's is ASCII */
+    struct attempt_ring_t running, spare;
+    connections_t *connections;
+    mxh_deliveries_t ended;
+    apr_time_t pruned_at;
+    bool has_new;
+};
+
+mxh_transport_t *mxh_transport_create(int max_connections)
+{
+    mxh_transport_t *transport = mxh_alloc(sizeof(*transport));
+
+    if (!(transport->multi = curl_multi_init())) {
+        abort();
+    }
+    curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, (long)max_connections);
+    transport->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    APR_RING_INIT(&transport->running, attempt_t, link);
+    APR_RING_INIT(&transport->spare, attempt_t, link);
+    return transport;
+}
+
+static connections_t *join_connections(mxh_transport_t *transport, const mxh_policy_t *policy)
+{
+    connections_t *connections = transport->connections;
+
+    while (connections && connections->policy != policy->digest) {
+        connections = connections->next;
+    }
+    if (!connections) {
+        connections = mxh_alloc(sizeof(*connections));
+        *connections =
+            (connections_t){transport->connections, policy->digest, curl_share_init(), .users = 0};
+        if (!connections->share) {
+            abort();
+        }
+        curl_share_setopt(connections->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+        curl_share_setopt(connections->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+        transport->connections = connections;
+    }
+    connections->users++;
+    return connections;
+}
+
+static void close_connections(mxh_transport_t *transport, apr_time_t idle_since)
+{
+    for (connections_t **link = &transport->connections; *link;) {
+        connections_t *connections = *link;
+
+        if (connections->users || connections->used_at > idle_since) {
+            link = &connections->next;
+            continue;
+        }
+        *link = connections->next;
+        curl_share_cleanup(connections->share);
+        free(connections);
+    }
+}
+
+void mxh_transport_destroy(mxh_transport_t *transport)
+{
+    attempt_t *attempt = APR_RING_FIRST(&transport->spare);
+
+    while (attempt != APR_RING_SENTINEL(&transport->spare, attempt_t, link)) {
+        attempt_t *next = APR_RING_NEXT(attempt, link);
+
+        curl_easy_cleanup(attempt->easy);
+        free(attempt);
+        attempt = next;
+    }
+    close_connections(transport, APR_INT64_MAX);
+    curl_multi_cleanup(transport->multi);
+    if (transport->utf8) {
+        freelocale(transport->utf8);
+    }
+    mxh_deliveries_destroy(&transport->ended);
+    free(transport);
+}
+
+static curl_socket_t open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *target)
+{
+    attempt_t *attempt = data;
+    mxh_address_t address;
+
+    (void)purpose;
+    if (!mxh_address_from_socket(&target->addr, &address)) {
+        return CURL_SOCKET_BAD;
+    }
+    mxh_reach_t reach = mxh_policy_reach(&attempt->policy, &attempt->url, &address);
+    if (reach == MXH_REACH_REFUSED) {
+        mxh_address_format(&address, attempt->refused);
+        return CURL_SOCKET_BAD;
+    }
+    if (attempt->url.is_https && reach != attempt->reach) {
+        attempt->met_unverified = reach == MXH_REACH_UNVERIFIED;
+        return CURL_SOCKET_BAD;
+    }
+    attempt->opened = true;
+    return socket(target->family, target->socktype | SOCK_CLOEXEC, target->protocol);
+}
+
+static size_t read_header(const char *line, size_t one, size_t size, void *data)
+{
+    attempt_t *attempt = data;
+    long status = 0;
+
+    (void)one;
+    if (size <= 2 && (*line == '\r' || *line == '\n')) {
+        curl_easy_getinfo(attempt->easy, CURLINFO_RESPONSE_CODE, &status);
+        attempt->status = status >= 200 ? (int)status : 0;
+        attempt->answer_size = attempt->status ? 0 : attempt->answer_size + size;
+        return size;
+    }
+    attempt->answer_size += attempt->status ? 0 : size;
+    return attempt->answer_size <= MAX_ANSWER_BYTES ? size : 0;
+}
+
+/* A short body is read to its end, so that the connection can be kept. */
+static size_t read_body(const char *bytes, size_t one, size_t size, void *data)
+{
+    attempt_t *attempt = data;
+
+    (void)one;
+    if (attempt->answer_size < EXCERPT_BYTES) {
+        memcpy(attempt->excerpt + attempt->answer_size, bytes,
+               MXH_MIN(size, EXCERPT_BYTES - attempt->answer_size));
+    }
+    attempt->answer_size += size;
+    return attempt->answer_size <= MAX_ANSWER_BYTES ? size : 0;
+}
+
+static void add_header(attempt_t *attempt, const char *format, ...) MXH_PRINTF(2, 3);
+
+static void add_header(attempt_t *attempt, const char *format, ...)
+{
+    char line[MAX_EVENT_BYTES + 32];
+    va_list arguments;
+
+    va_start(arguments, format);
+    apr_vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+    if (!(attempt->headers = curl_slist_append(attempt->headers, line))) {
+        abort();
+    }
+}
+
+static void make_headers(attempt_t *attempt)
+{
+    const mxh_delivery_t *delivery = attempt->delivery;
+
+    add_header(attempt, "Content-Type: application/json");
+    add_header(attempt, "User-Agent: MxHeadless-Webhook/1.0");
+    add_header(attempt, "X-MxHeadless-Event: %s", delivery->event.data);
+    add_header(attempt, "X-MxHeadless-Delivery-Id: %" APR_INT64_T_FMT, delivery->id);
+    if (delivery->secret.size) {
+        char signature[MXH_SIGNATURE_SIZE];
+
+        mxh_signature_make(delivery->secret, mxh_clock_unix(), delivery->payload, signature);
+        add_header(attempt, "X-MxHeadless-Signature: %s", signature);
+    }
+    /* Empty ones remove what libcurl would add. */
+    add_header(attempt, "Accept:");
+    add_header(attempt, "Expect:");
+}
+
+static void set_trust(const attempt_t *attempt)
+{
+    long verify = attempt->reach == MXH_REACH_VERIFIED;
+
+    curl_easy_setopt(attempt->easy, CURLOPT_SSL_VERIFYPEER, verify);
+    curl_easy_setopt(attempt->easy, CURLOPT_SSL_VERIFYHOST, 2 * verify);
+    if (attempt->policy.ca_file) {
+        curl_easy_setopt(attempt->easy, CURLOPT_CAINFO, attempt->policy.ca_file);
+        curl_easy_setopt(attempt->easy, CURLOPT_CAPATH, NULL);
+    }
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* With a directory as well, libcurl parses the whole bundle again for each connection. */
+    else if (curl_version_info(CURLVERSION_NOW)->cainfo) {
+        curl_easy_setopt(attempt->easy, CURLOPT_CAPATH, NULL);
+    }
+#endif
+}
+
+static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach_t reach)
+{
+    const mxh_delivery_t *delivery = attempt->delivery;
+    long left_ms = (long)((attempt->deadline - mxh_clock_steady() + 999) / 1000);
+    CURL *easy = attempt->easy;
+
+    attempt->reach = reach;
+    curl_easy_reset(easy);
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, attempt);
+    curl_easy_setopt(easy, CURLOPT_SHARE, attempt->connections->share);
+    curl_easy_setopt(easy, CURLOPT_URL, delivery->url.data);
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, attempt->headers);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)delivery->payload.size);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, delivery->payload.data);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, MXH_MAX(left_ms, 1L));
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* whatever the environment says */
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* or a timeout waits for a slow resolver */
+#endif
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, attempt->curl_error);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, attempt);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, read_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, attempt);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, read_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, attempt);
+    if (attempt->url.is_https) {
+        set_trust(attempt);
+    }
+    if (curl_multi_add_handle(transport->multi, easy) != CURLM_OK) {
+        abort();
+    }
+    transport->has_new = true;
+}
+
+static bool is_fit_for_header(mxh_span_t event)
+{
+    for (apr_size_t i = 0; i < event.size; i++) {
+        if ((unsigned char)event.data[i] < ' ' || event.data[i] == 0x7F) {
+            return false;
+        }
+    }
+    return event.size <= MAX_EVENT_BYTES;
+}
+
+/* Ends a delivery that needs no connection to fail. */
+static bool is_sendable(mxh_delivery_t *delivery, const mxh_policy_t *policy, mxh_url_t *url)
+{
+    const char *fault = mxh_url_parse(delivery->url, url);
+
+    if (fault) {
+        mxh_delivery_end(delivery, MXH_UNUSABLE, "Unsafe or missing webhook URL: %s", fault);
+    }
+    else if (!is_fit_for_header(delivery->event)) {
+        mxh_delivery_end(delivery, MXH_UNUSABLE,
+                         "The event name holds a line break or another control character");
+    }
+    else if (!mxh_policy_allows_name(policy, url)) {
+        mxh_delivery_end(delivery, MXH_FAILED, "Unsafe or missing webhook URL: %s is a local name",
+                         url->host);
+    }
+    return delivery->outcome == MXH_UNSENT;
+}
+
+static attempt_t *take_attempt(mxh_transport_t *transport)
+{
+    attempt_t *attempt;
+
+    if (APR_RING_EMPTY(&transport->spare, attempt_t, link)) {
+        attempt = mxh_alloc(sizeof(*attempt));
+        if (!(attempt->easy = curl_easy_init())) {
+            abort();
+        }
+    }
+    else {
+        attempt = APR_RING_FIRST(&transport->spare);
+        APR_RING_REMOVE(attempt, link);
+        *attempt = (attempt_t){.easy = attempt->easy};
+    }
+    APR_RING_INSERT_TAIL(&transport->running, attempt, attempt_t, link);
+    return attempt;
+}
+
+void mxh_transport_send(mxh_transport_t *transport, mxh_delivery_t *delivery,
+                        const mxh_policy_t *policy)
+{
+    mxh_url_t url;
+
+    if (delivery->outcome != MXH_UNSENT || !is_sendable(delivery, policy, &url)) {
+        mxh_deliveries_push(&transport->ended, delivery);
+        return;
+    }
+    attempt_t *attempt = take_attempt(transport);
+    attempt->delivery = delivery;
+    attempt->policy = *policy;
+    attempt->url = url;
+    attempt->connections = join_connections(transport, policy);
+    attempt->deadline = mxh_clock_steady() + MXH_MSEC(policy->timeout_ms);
+    make_headers(attempt);
+    start_pass(transport, attempt, MXH_REACH_VERIFIED);
+}
+
+/* The status decides, whatever became of the body. */
+static void judge_answer(const attempt_t *attempt)
+{
+    mxh_delivery_t *delivery = attempt->delivery;
+    mxh_span_t body = {attempt->excerpt, MXH_MIN(attempt->answer_size, EXCERPT_BYTES)};
+    char excerpt[EXCERPT_BYTES + 1];
+    const char *location = NULL;
+
+    delivery->status = attempt->status;
+    if (attempt->status / 100 == 3) {
+        curl_easy_getinfo(attempt->easy, CURLINFO_REDIRECT_URL, &location);
+    }
+    if (location) {
+        mxh_delivery_end(delivery, MXH_FAILED, "HTTP %d: redirects to %s", attempt->status,
+                         location);
+        return;
+    }
+    mxh_text_clean(excerpt, sizeof(excerpt), mxh_span_trim(body));
+    mxh_delivery_end(delivery, attempt->status / 100 == 2 ? MXH_DELIVERED : MXH_FAILED,
+                     "HTTP %d%s%s", attempt->status, *excerpt ? ": " : "", excerpt);
+}
+
+static void judge_silence(const attempt_t *attempt, CURLcode code)
+{
+    if (*attempt->refused && !attempt->opened) {
+        mxh_delivery_end(attempt->delivery, MXH_FAILED,
+                         "Unsafe or missing webhook URL: %s is a private or reserved address",
+                         attempt->refused);
+    }
+    else if (attempt->answer_size > MAX_ANSWER_BYTES) {
+        mxh_delivery_end(attempt->delivery, MXH_FAILED, "The answer's headers exceed 64 KB");
+    }
+    else if (code == CURLE_OK) {
+        mxh_delivery_end(attempt->delivery, MXH_FAILED, "The answer ended inside its headers");
+    }
+    else {
+        mxh_delivery_end(attempt->delivery, MXH_FAILED, "%s",
+                         *attempt->curl_error ? attempt->curl_error : curl_easy_strerror(code));
+    }
+}
+
+static void retire(mxh_transport_t *transport, attempt_t *attempt)
+{
+    if (attempt->status) {
+        judge_answer(attempt);
+    }
+    curl_multi_remove_handle(transport->multi, attempt->easy);
+    curl_easy_setopt(attempt->easy, CURLOPT_SHARE, NULL);
+    curl_slist_free_all(attempt->headers);
+    attempt->connections->users--;
+    attempt->connections->used_at = mxh_clock_steady();
+    mxh_deliveries_push(&transport->ended, attempt->delivery);
+    APR_RING_REMOVE(attempt, link);
+    APR_RING_INSERT_HEAD(&transport->spare, attempt, attempt_t, link);
+}
+
+static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
+{
+    void *data = NULL;
+
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &data);
+    attempt_t *attempt = data;
+
+    /* Whether to check the certificate depends on the address, which is known only now. The second
+     * pass checks none, and may connect to nothing but such addresses. */
+    if (attempt->met_unverified && !attempt->opened && attempt->reach == MXH_REACH_VERIFIED) {
+        curl_multi_remove_handle(transport->multi, easy);
+        start_pass(transport, attempt, MXH_REACH_UNVERIFIED);
+        return;
+    }
+    if (!attempt->status) {
+        judge_silence(attempt, code);
+    }
+    retire(transport, attempt);
+}
+
+void mxh_transport_poll(mxh_transport_t *transport, struct curl_waitfd *descriptors, int count,
+                        apr_interval_time_t max_wait)
+{
+    bool has_work = transport->has_new || transport->ended.count || max_wait <= 0;
+    const CURLMsg *message;
+    int unused;
+
+    transport->has_new = false;
+    curl_multi_poll(transport->multi, descriptors, (unsigned)count,
+                    has_work ? 0 : (int)((max_wait + 999) / 1000), NULL);
+    locale_t previous = uselocale(transport->utf8);
+    curl_multi_perform(transport->multi, &unused);
+    uselocale(previous);
+    while ((message = curl_multi_info_read(transport->multi, &unused))) {
+        end_pass(transport, message->easy_handle, message->data.result);
+    }
+    apr_time_t now = mxh_clock_steady();
+    if (now - transport->pruned_at > MXH_SEC(1)) {
+        transport->pruned_at = now;
+        close_connections(transport, now - CONNECTIONS_IDLE_LIFETIME);
+    }
+}
+
+void mxh_transport_wake(mxh_transport_t *transport)
+{
+    curl_multi_wakeup(transport->multi);
+}
+
+mxh_delivery_t *mxh_transport_take(mxh_transport_t *transport)
+{
+    return mxh_deliveries_pop(&transport->ended);
+}
+
+void mxh_transport_abort(mxh_transport_t *transport)
+{
+    while (!APR_RING_EMPTY(&transport->running, attempt_t, link)) {
+        retire(transport, APR_RING_FIRST(&transport->running));
+    }
+}
