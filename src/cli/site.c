@@ -86,7 +86,7 @@ static bool check_ca_file(mxh_cli_t *cli)
            || mxh_cli_fail(cli, "cannot read %s: %s", ca_file, strerror(errno));
 }
 
-bool mxh_session_prepare(mxh_cli_t *cli)
+bool mxh_cli_site_prepare(mxh_cli_t *cli)
 {
     if (!choose_database(cli) || !check_ca_file(cli)) {
         return false;
@@ -111,7 +111,7 @@ static void give_up(int signal_number)
 }
 
 /* apr_dbd has no timeout, and runs from cron would pile up behind a server that hangs. */
-bool mxh_session_connect(mxh_cli_t *cli)
+bool mxh_cli_site_connect(mxh_cli_t *cli)
 {
     signal(SIGALRM, give_up);
     alarm(CONNECT_PATIENCE_SECONDS);
@@ -120,9 +120,9 @@ bool mxh_session_connect(mxh_cli_t *cli)
     return is_connected;
 }
 
-bool mxh_session_open(mxh_cli_t *cli)
+bool mxh_cli_site_open(mxh_cli_t *cli)
 {
-    return mxh_session_prepare(cli) && (mxh_session_connect(cli) || mxh_cli_fail_db(cli));
+    return mxh_cli_site_prepare(cli) && (mxh_cli_site_connect(cli) || mxh_cli_fail_db(cli));
 }
 
 /* The module takes origins only from system settings that also enable CORS. */
@@ -138,7 +138,7 @@ static void settle_origins(mxh_view_t *view)
     }
 }
 
-bool mxh_session_read_settings(mxh_cli_t *cli, mxh_view_t *view)
+bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view)
 {
     bool has_read = mxh_modx_read(cli->db, &view->system, cli->pool);
 
@@ -150,7 +150,7 @@ bool mxh_session_read_settings(mxh_cli_t *cli, mxh_view_t *view)
     return has_read;
 }
 
-const char *mxh_session_label(const mxh_cli_t *cli)
+const char *mxh_cli_site_label(const mxh_cli_t *cli)
 {
     mxh_database_t database = database_of(cli);
     char label[MXH_MAX_PARAMETER_BYTES];

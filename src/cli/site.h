@@ -11,18 +11,18 @@ typedef struct {
 } mxh_view_t;
 
 /* Finds the database, and makes cli->db without connecting it. */
-bool mxh_session_prepare(mxh_cli_t *cli);
+bool mxh_cli_site_prepare(mxh_cli_t *cli);
 
 /* Prepares and connects. */
-bool mxh_session_open(mxh_cli_t *cli);
+bool mxh_cli_site_open(mxh_cli_t *cli);
 
 /* These two say nothing when they fail: the reason is in mxh_db_error. */
 
 /* Ends the process if the server accepts the connection and then stays silent. */
-bool mxh_session_connect(mxh_cli_t *cli);
-bool mxh_session_read_settings(mxh_cli_t *cli, mxh_view_t *view);
+bool mxh_cli_site_connect(mxh_cli_t *cli);
+bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view);
 
 /* The database's name or file. */
-const char *mxh_session_label(const mxh_cli_t *cli);
+const char *mxh_cli_site_label(const mxh_cli_t *cli);
 
 #endif

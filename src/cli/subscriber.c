@@ -42,7 +42,7 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli)
 {
     apr_int64_t id;
 
-    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_session_open(cli)) {
+    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_cli_site_open(cli)) {
         return NULL;
     }
     const apr_array_header_t *found =

@@ -31,7 +31,7 @@ static bool run(mxh_cli_t *cli)
     mxh_walk_t walk;
 
     if (!mxh_filter_from_flags(cli, &filter) || !mxh_flag_integer(cli, MXH_FLAG_LIMIT, &limit)
-        || !mxh_session_open(cli) || !mxh_walk_begin(&walk, cli, &filter)) {
+        || !mxh_cli_site_open(cli) || !mxh_walk_begin(&walk, cli, &filter)) {
         return false;
     }
     const char *names = mxh_listing_names(&listing, cli->pool);

@@ -52,13 +52,13 @@ static bool check_connection(doctor_t *doctor)
 {
     mxh_cli_t *cli = doctor->cli;
 
-    if (!mxh_session_connect(cli)) {
+    if (!mxh_cli_site_connect(cli)) {
         find(doctor, PROBLEM, "Cannot connect to the database: %s", mxh_db_error(cli->db));
         advise(doctor, "Check that the server runs, and the login in %s.",
                cli->config ? "MODX's config file" : "--db or MXHEADLESS_DB");
         return false;
     }
-    find(doctor, FINE, "Connected to %s", mxh_session_label(cli));
+    find(doctor, FINE, "Connected to %s", mxh_cli_site_label(cli));
     return true;
 }
 
@@ -166,7 +166,7 @@ static void check_settings(doctor_t *doctor)
 {
     const mxh_settings_t *effective = &doctor->view.effective;
 
-    if (!mxh_session_read_settings(doctor->cli, &doctor->view)) {
+    if (!mxh_cli_site_read_settings(doctor->cli, &doctor->view)) {
         find(doctor, PROBLEM, "Cannot read the settings: %s", mxh_db_error(doctor->cli->db));
         return;
     }
@@ -196,7 +196,7 @@ static void check_events(doctor_t *doctor, const mxh_subscriber_t *subscriber)
     for (int i = 0; subscriber->events && i < subscriber->events->nelts; i++) {
         const char *stored = APR_ARRAY_IDX(subscriber->events, i, const char *);
         apr_array_header_t *names = apr_array_make(doctor->pool, 3, sizeof(const char *));
-        const char *fault = mxh_names_add(names, mxh_span_trim(mxh_span(stored)));
+        const char *fault = mxh_event_names_add(names, mxh_span_trim(mxh_span(stored)));
         const char *exact = apr_array_pstrcat(doctor->pool, names, ',');
 
         if (fault || strcmp(exact, stored) != 0) {
@@ -352,7 +352,7 @@ static bool run(mxh_cli_t *cli)
     if (site && !mxh_probe_locate(site, "", cli->pool)) {
         return mxh_cli_misuse(cli, "--url takes the site's address, such as https://example.com");
     }
-    if (!mxh_session_prepare(cli)) {
+    if (!mxh_cli_site_prepare(cli)) {
         return false;
     }
     if (check_connection(&doctor) && check_tables(&doctor)) {

@@ -8,8 +8,9 @@ static bool read_type(mxh_cli_t *cli, mxh_event_t *event)
 {
     apr_array_header_t *names = apr_array_make(cli->pool, 3, sizeof(const char *));
     const char *typed = cli->operands[0];
-    const char *fault = strchr(typed, '*') ? "emit takes one exact name, with no *"
-                                           : mxh_names_add(names, mxh_span_trim(mxh_span(typed)));
+    const char *fault = strchr(typed, '*')
+                            ? "emit takes one exact name, with no *"
+                            : mxh_event_names_add(names, mxh_span_trim(mxh_span(typed)));
 
     if (fault) {
         return mxh_cli_misuse(cli, "there is no event \"%s\": %s", mxh_flags_echo(typed, cli->pool),
@@ -51,7 +52,7 @@ static bool run(mxh_cli_t *cli)
 {
     mxh_event_t event;
 
-    if (!read_event(cli, &event) || !mxh_session_open(cli)) {
+    if (!read_event(cli, &event) || !mxh_cli_site_open(cli)) {
         return false;
     }
     int queued = queue_event(cli->db, &event, cli->pool);

@@ -302,10 +302,10 @@ static bool run(mxh_cli_t *cli)
         .lines = apr_array_make(cli->pool, 32, sizeof(const char *)),
     };
 
-    if (!mxh_session_open(cli)) {
+    if (!mxh_cli_site_open(cli)) {
         return false;
     }
-    if (!mxh_session_read_settings(cli, &draft.view)) {
+    if (!mxh_cli_site_read_settings(cli, &draft.view)) {
         return mxh_cli_fail_db(cli);
     }
     draft.config = cli->config;

@@ -11,7 +11,7 @@ static bool run(mxh_cli_t *cli)
     if (!cli->flags[MXH_FLAG_OLDER_THAN]) {
         return mxh_cli_misuse(cli, "prune needs an age, such as --older-than=30d");
     }
-    if (!mxh_flag_moment(cli, MXH_FLAG_OLDER_THAN, &until) || !mxh_session_open(cli)) {
+    if (!mxh_flag_moment(cli, MXH_FLAG_OLDER_THAN, &until) || !mxh_cli_site_open(cli)) {
         return false;
     }
     const mxh_filter_t filter = {

@@ -65,7 +65,7 @@ static bool replay_failed(mxh_cli_t *cli)
     mxh_filter_t filter = {.status = "failed"};
     const char *active;
 
-    if (!mxh_filter_from_flags(cli, &filter) || !mxh_session_open(cli)
+    if (!mxh_filter_from_flags(cli, &filter) || !mxh_cli_site_open(cli)
         || !(active = list_active(cli))) {
         return false;
     }
@@ -127,7 +127,7 @@ static bool replay_listed(mxh_cli_t *cli)
     apr_array_header_t *ids = apr_array_make(cli->pool, 8, sizeof(apr_int64_t));
     apr_pool_t *scratch;
 
-    if (!read_ids(cli, ids) || !mxh_session_open(cli)) {
+    if (!read_ids(cli, ids) || !mxh_cli_site_open(cli)) {
         return false;
     }
     apr_pool_create(&scratch, cli->pool);

@@ -64,7 +64,7 @@ static bool read_events(mxh_cli_t *cli, apr_array_header_t *events)
 
     for (int i = 0; i < words->nelts; i++) {
         const char *word = APR_ARRAY_IDX(words, i, const char *);
-        const char *fault = mxh_names_add(events, mxh_span(word));
+        const char *fault = mxh_event_names_add(events, mxh_span(word));
 
         if (fault) {
             return mxh_cli_misuse(cli, "no event will ever match \"%s\": %s", word, fault);
@@ -155,7 +155,7 @@ static bool run(mxh_cli_t *cli)
 {
     request_t request;
 
-    if (!read_request(cli, &request) || !mxh_session_open(cli)) {
+    if (!read_request(cli, &request) || !mxh_cli_site_open(cli)) {
         return false;
     }
     apr_int64_t id = save(cli->db, &request, cli->pool);

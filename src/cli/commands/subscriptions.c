@@ -13,7 +13,7 @@ static bool run(mxh_cli_t *cli)
 {
     mxh_listing_t listing = {columns, MXH_COUNT(columns), .is_json = cli->flags[MXH_FLAG_JSON]};
 
-    if (!mxh_session_open(cli)) {
+    if (!mxh_cli_site_open(cli)) {
         return false;
     }
     const mxh_rows_t *rows = mxh_db_select(

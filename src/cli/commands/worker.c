@@ -96,7 +96,7 @@ static void wait_for_settings(mxh_cli_t *cli, mxh_view_t *view)
     apr_time_t logged_at = 0;
 
     on_stop_signals(leave_at_once);
-    while (!mxh_db_connect(cli->db) || !mxh_session_read_settings(cli, view)) {
+    while (!mxh_db_connect(cli->db) || !mxh_cli_site_read_settings(cli, view)) {
         if (mxh_log_is_due(&logged_at)) {
             mxh_cli_warn("waiting for the database: %s", mxh_db_error(cli->db));
         }
@@ -107,13 +107,13 @@ static void wait_for_settings(mxh_cli_t *cli, mxh_view_t *view)
 
 static bool read_settings(mxh_cli_t *cli, bool follows, mxh_view_t *view)
 {
-    if (!mxh_session_prepare(cli)) {
+    if (!mxh_cli_site_prepare(cli)) {
         return false;
     }
     if (follows) {
         wait_for_settings(cli, view);
     }
-    else if (!mxh_session_connect(cli) || !mxh_session_read_settings(cli, view)) {
+    else if (!mxh_cli_site_connect(cli) || !mxh_cli_site_read_settings(cli, view)) {
         return mxh_cli_fail_db(cli);
     }
     /* The sender has a connection of its own. */
@@ -131,8 +131,8 @@ static void make_source(mxh_cli_t *cli, const mxh_view_t *view, mxh_source_t *so
     if (mxh_number(&view->effective, MXH_PHP_ALLOW_PRIVATE)) {
         mxh_settings_put(&cli->settings, MXH_WEBHOOK_ALLOW_PRIVATE, (mxh_value_t){.number = 1});
     }
-    mxh_source_from_layers(&(mxh_layers_t){.admin = &cli->settings}, mxh_session_label(cli), source,
-                           cli->pool);
+    mxh_source_from_layers(&(mxh_layers_t){.admin = &cli->settings}, mxh_cli_site_label(cli),
+                           source, cli->pool);
 }
 
 /* Returns whether the database took every outcome. */

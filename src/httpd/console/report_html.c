@@ -46,7 +46,7 @@ static void write_stores(request_rec *r, const mxh_report_t *report)
                " in use</td><td></td></tr>",
                report->counters_used, report->counters_capacity);
     for (int i = 0; i < mxh_servers->nelts; i++) {
-        const mxh_server_t *server = APR_ARRAY_IDX(mxh_servers, i, mxh_server_t *);
+        const mxh_memcached_t *server = APR_ARRAY_IDX(mxh_servers, i, mxh_memcached_t *);
 
         write_text(r, "<tr><td>memcached ", server->name, "</td>");
         ap_rputs(server->health->is_down ? "<td class=\"bad\">down: this host counts alone</td>"

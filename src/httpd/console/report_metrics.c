@@ -128,7 +128,7 @@ static const struct {
 static void write_servers(writer_t *writer, bool errors)
 {
     for (int i = 0; i < mxh_servers->nelts; i++) {
-        const mxh_server_t *server = APR_ARRAY_IDX(mxh_servers, i, mxh_server_t *);
+        const mxh_memcached_t *server = APR_ARRAY_IDX(mxh_servers, i, mxh_memcached_t *);
 
         writer->label = make_label("server", server->name, writer->r->pool);
         write_sample(writer, "",

@@ -27,12 +27,12 @@ typedef struct {
     const char *bucket_name;
     mxh_identity_t identity;
     mxh_bucket_t bucket;
-} mxh_check_t;
+} mxh_decision_t;
 
-static inline const char *mxh_check_site_name(const mxh_check_t *check)
+static inline const char *mxh_decision_site_name(const mxh_decision_t *decision)
 {
-    return mxh_site_name(&check->config->layers, ap_document_root(check->r),
-                         mxh_blob_text(check->prefix), check->r->pool);
+    return mxh_site_name(&decision->config->layers, ap_document_root(decision->r),
+                         mxh_blob_text(decision->prefix), decision->r->pool);
 }
 
 #endif

@@ -39,92 +39,93 @@ static const mxh_config_t *trusted_config(request_rec *r)
     return mxh_config_of(r);
 }
 
-static void load_settings(mxh_check_t *check)
+static void load_settings(mxh_decision_t *decision)
 {
-    const mxh_config_t *config = check->config;
+    const mxh_config_t *config = decision->config;
     mxh_settings_t modx;
     bool knows_modx = false;
 
     if (config->database) {
-        check->lookup =
+        decision->lookup =
             (mxh_lookup_t){&mxh_lookups, &config->layers, config->database, mxh_clock_steady()};
-        knows_modx = mxh_lookup_settings(&check->lookup, &modx, check->r->pool);
+        knows_modx = mxh_lookup_settings(&decision->lookup, &modx, decision->r->pool);
     }
-    mxh_layers_resolve(&config->layers, knows_modx ? &modx : NULL, &check->settings,
-                       check->r->pool);
-    check->checks_query = knows_modx || check->settings.given & MXH_QUERY_LIMITS;
+    mxh_layers_resolve(&config->layers, knows_modx ? &modx : NULL, &decision->settings,
+                       decision->r->pool);
+    decision->checks_query = knows_modx || decision->settings.given & MXH_QUERY_LIMITS;
 }
 
-static bool try_prefix(mxh_check_t *check, const mxh_target_t *target, const mxh_blob_t *prefix)
+static bool try_prefix(mxh_decision_t *decision, const mxh_target_t *target,
+                       const mxh_blob_t *prefix)
 {
-    check->prefix = prefix;
-    return mxh_route_find(target, mxh_blob_text(prefix), &check->route, check->r->pool);
+    decision->prefix = prefix;
+    return mxh_route_find(target, mxh_blob_text(prefix), &decision->route, decision->r->pool);
 }
 
 /* Under a rate ceiling, a tenant's prefix that misses the API is no way round the limit. */
-static bool find_route(mxh_check_t *check, const mxh_target_t *target)
+static bool find_route(mxh_decision_t *decision, const mxh_target_t *target)
 {
-    const mxh_layers_t *layers = &check->config->layers;
+    const mxh_layers_t *layers = &decision->config->layers;
 
-    return try_prefix(check, target, check->settings.values[MXH_PREFIX].blob)
+    return try_prefix(decision, target, decision->settings.values[MXH_PREFIX].blob)
            || (mxh_layers_have_rate_ceiling(layers)
-               && try_prefix(check, target, mxh_layers_admin_value(layers, MXH_PREFIX).blob));
+               && try_prefix(decision, target, mxh_layers_admin_value(layers, MXH_PREFIX).blob));
 }
 
-static apr_uint64_t site_digest(const mxh_check_t *check)
+static apr_uint64_t site_digest(const mxh_decision_t *decision)
 {
-    if (mxh_settings_has(&check->settings, MXH_SITE_NAME)) {
-        return check->settings.values[MXH_SITE_NAME].blob->digest;
+    if (mxh_settings_has(&decision->settings, MXH_SITE_NAME)) {
+        return decision->settings.values[MXH_SITE_NAME].blob->digest;
     }
-    return mxh_digest_join(mxh_root_digest(check->r), check->prefix->digest);
+    return mxh_digest_join(mxh_root_digest(decision->r), decision->prefix->digest);
 }
 
-static void open_state(mxh_check_t *check, bool is_irregular)
+static void open_state(mxh_decision_t *decision, bool is_irregular)
 {
-    mxh_request_t *state = apr_palloc(check->r->pool, sizeof(*state));
+    mxh_request_t *state = apr_palloc(decision->r->pool, sizeof(*state));
 
-    *state = (mxh_request_t){.is_shadow = check->config->mode == MXH_SHADOW,
+    *state = (mxh_request_t){.is_shadow = decision->config->mode == MXH_SHADOW,
                              .is_irregular = is_irregular,
                              .identity = MXH_ANONYMOUS,
-                             .site = site_digest(check),
-                             .database = check->config->database};
-    check->state = state;
-    mxh_request_keep(check->r, state);
+                             .site = site_digest(decision),
+                             .database = decision->config->database};
+    decision->state = state;
+    mxh_request_keep(decision->r, state);
 
-    if (!(check->figures = mxh_figures_find_site(state->site))) {
-        check->figures = mxh_figures_add_site(state->site, mxh_check_site_name(check));
+    if (!(decision->figures = mxh_figures_find_site(state->site))) {
+        decision->figures = mxh_figures_add_site(state->site, mxh_decision_site_name(decision));
     }
-    mxh_figures_describe_site(check->figures, state->database, state->is_shadow);
+    mxh_figures_describe_site(decision->figures, state->database, state->is_shadow);
 }
 
-static bool check_query(mxh_check_t *check)
+static bool check_query(mxh_decision_t *decision)
 {
-    request_rec *r = check->r;
-    const char *query = r->args, *x_context = check->headers.context;
+    request_rec *r = decision->r;
+    const char *query = r->args, *x_context = decision->headers.context;
 
-    if ((!query && !x_context) || !check->checks_query
-        || !mxh_route_parses_query(&check->route, r->method)) {
+    if ((!query && !x_context) || !decision->checks_query
+        || !mxh_route_parses_query(&decision->route, r->method)) {
         return true;
     }
-    if (!mxh_rules_check(&check->settings, &query, x_context, &check->fault, r->pool)) {
+    if (!mxh_rules_check(&decision->settings, &query, x_context, &decision->fault, r->pool)) {
         return false;
     }
-    if (query != r->args && !check->state->is_shadow) {
+    if (query != r->args && !decision->state->is_shadow) {
         r->args = r->parsed_uri.query = apr_pstrdup(r->pool, query);
     }
     return true;
 }
 
 /* Sets the verdict. Returns OK, or httpd's own status for a body that could not be read. */
-static int decide(mxh_check_t *check)
+static int decide(mxh_decision_t *decision)
 {
-    request_rec *r = check->r;
-    mxh_request_t *state = check->state;
-    apr_int64_t max_body = mxh_number(&check->settings, MXH_MAX_BODY_BYTES);
-    apr_off_t length = check->headers.body_length;
+    request_rec *r = decision->r;
+    mxh_request_t *state = decision->state;
+    apr_int64_t max_body = mxh_number(&decision->settings, MXH_MAX_BODY_BYTES);
+    apr_off_t length = decision->headers.body_length;
 
     state->has_unread_body = length != 0;
-    if (mxh_route_is_too_long(&check->route, mxh_number(&check->settings, MXH_MAX_URI_BYTES),
+    if (mxh_route_is_too_long(&decision->route, mxh_number(&decision->settings, MXH_MAX_URI_BYTES),
                               r->pool)) {
         state->verdict = MXH_URI_TOO_LONG;
         return OK;
@@ -133,13 +134,13 @@ static int decide(mxh_check_t *check)
         state->verdict = MXH_BODY_TOO_LARGE;
         return OK;
     }
-    bool is_counted = mxh_rate_find_bucket(check);
+    bool is_counted = mxh_rate_find_bucket(decision);
     int status = OK;
 
     /* A body of unknown length is read before the request counts, unless the client is blocked. */
     if (length == MXH_UNKNOWN_LENGTH) {
-        if (is_counted && mxh_rate_is_spent(check)) {
-            if (!mxh_rate_count(check)) {
+        if (is_counted && mxh_rate_is_spent(decision)) {
+            if (!mxh_rate_count(decision)) {
                 state->verdict = MXH_RATE_LIMITED;
                 return OK;
             }
@@ -152,11 +153,11 @@ static int decide(mxh_check_t *check)
         }
     }
     /* One whose body is broken counts too, since an ErrorDocument may still take it to PHP. */
-    if (is_counted && !mxh_rate_count(check)) {
+    if (is_counted && !mxh_rate_count(decision)) {
         state->verdict = MXH_RATE_LIMITED;
         return OK;
     }
-    if (status == OK && !check_query(check)) {
+    if (status == OK && !check_query(decision)) {
         state->verdict = MXH_INVALID_QUERY;
     }
     return status;
@@ -165,30 +166,30 @@ static int decide(mxh_check_t *check)
 static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target,
                         bool is_irregular)
 {
-    mxh_check_t check; /* each part is set before it is read: zeroing it all costs too much */
+    mxh_decision_t decision; /* each part is set before it is read: zeroing it all costs too much */
 
-    check.r = r;
-    check.config = config;
-    load_settings(&check);
-    if (!find_route(&check, target)) {
+    decision.r = r;
+    decision.config = config;
+    load_settings(&decision);
+    if (!find_route(&decision, target)) {
         return DECLINED;
     }
-    open_state(&check, is_irregular);
-    mxh_headers_read(r, &check.headers);
+    open_state(&decision, is_irregular);
+    mxh_headers_read(r, &decision.headers);
 
-    int status = decide(&check);
+    int status = decide(&decision);
     if (status != OK) {
         return status;
     }
-    if (!check.state->is_measuring) {
-        mxh_figures_tally(check.figures, check.state);
+    if (!decision.state->is_measuring) {
+        mxh_figures_tally(decision.figures, decision.state);
     }
-    if (check.state->verdict == MXH_ADMITTED || check.state->is_shadow) {
+    if (decision.state->verdict == MXH_ADMITTED || decision.state->is_shadow) {
         return DECLINED;
     }
-    mxh_response_allow_origin(r, check.headers.origin, &check.settings);
-    return mxh_response_refuse(r, check.headers.request_id, check.state, &check.route,
-                               &check.fault);
+    mxh_response_allow_origin(r, decision.headers.origin, &decision.settings);
+    return mxh_response_refuse(r, decision.headers.request_id, decision.state, &decision.route,
+                               &decision.fault);
 }
 
 MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *config)

@@ -14,81 +14,83 @@ APLOG_USE_MODULE(mxheadless);
 #define PREFLIGHT_FACTOR 10
 #define PREFLIGHT "preflight"
 
-static void warn_of_untrusted_proxy(const mxh_check_t *check)
+static void warn_of_untrusted_proxy(const mxh_decision_t *decision)
 {
-    const request_rec *r = check->r;
+    const request_rec *r = decision->r;
 
     /* Where mod_remoteip has replaced the address, the proxy has been dealt with. */
-    if (r->useragent_addr == r->connection->client_addr && !mxh_address_is_global(&check->client)
-        && mxh_figures_note_proxy(check->figures, &check->client)) {
+    if (r->useragent_addr == r->connection->client_addr && !mxh_address_is_global(&decision->client)
+        && mxh_figures_note_proxy(decision->figures, &decision->client)) {
         ap_log_rerror(APLOG_MARK, APLOG_NOTICE, 0, r,
                       "%s: %s sends X-Forwarded-For but is not a trusted proxy, so all visitors "
                       "behind it share one rate limit. If it is your proxy, name it in "
                       "MxHeadlessTrustedProxies",
-                      check->figures->name, r->useragent_ip);
+                      decision->figures->name, r->useragent_ip);
     }
 }
 
 /* False for a client that is exempt. */
-static bool find_client(mxh_check_t *check)
+static bool find_client(mxh_decision_t *decision)
 {
-    const mxh_settings_t *settings = &check->settings;
-    const char *forwarded_for = check->headers.forwarded_for;
+    const mxh_settings_t *settings = &decision->settings;
+    const char *forwarded_for = decision->headers.forwarded_for;
     mxh_networks_t trusted = mxh_networks(settings, MXH_TRUSTED_PROXIES);
     mxh_networks_t exempt = mxh_networks(settings, MXH_RATE_EXEMPT);
 
-    mxh_address_from_socket((const struct sockaddr *)&check->r->useragent_addr->sa, &check->client);
-    check->via_proxy = trusted.count && mxh_networks_hold(trusted, &check->client);
-    if (forwarded_for && check->via_proxy) {
-        mxh_client_unwrap(&check->client, forwarded_for, trusted);
+    mxh_address_from_socket((const struct sockaddr *)&decision->r->useragent_addr->sa,
+                            &decision->client);
+    decision->via_proxy = trusted.count && mxh_networks_hold(trusted, &decision->client);
+    if (forwarded_for && decision->via_proxy) {
+        mxh_client_unwrap(&decision->client, forwarded_for, trusted);
     }
-    else if (forwarded_for && !check->figures->has_untrusted_proxy) {
-        warn_of_untrusted_proxy(check);
+    else if (forwarded_for && !decision->figures->has_untrusted_proxy) {
+        warn_of_untrusted_proxy(decision);
     }
-    if (exempt.count && mxh_networks_hold(exempt, &check->client)) {
+    if (exempt.count && mxh_networks_hold(exempt, &decision->client)) {
         return false;
     }
-    mxh_client_group(&check->client, (unsigned)mxh_number(settings, MXH_IPV6_PREFIX));
+    mxh_client_group(&decision->client, (unsigned)mxh_number(settings, MXH_IPV6_PREFIX));
     return true;
 }
 
 /* Returns the identity's digest, and puts its own limit and window into `quota`. */
-static apr_uint64_t identify(mxh_check_t *check, mxh_quota_t *quota)
+static apr_uint64_t identify(mxh_decision_t *decision, mxh_quota_t *quota)
 {
-    const request_rec *r = check->r;
-    const mxh_identity_t *identity = &check->identity;
+    const request_rec *r = decision->r;
+    const mxh_identity_t *identity = &decision->identity;
 
     if (r->method_number == M_OPTIONS) {
         quota->max = MXH_MIN(quota->max * PREFLIGHT_FACTOR, APR_INT32_MAX);
-        check->bucket_name = PREFLIGHT;
+        decision->bucket_name = PREFLIGHT;
         return 1;
     }
-    check->bucket_name = MXH_ANONYMOUS;
-    if (!check->config->database || !(check->headers.api_key || check->headers.authorization)
-        || !mxh_lookup_identity(&check->lookup, check->headers.api_key,
-                                check->headers.authorization, &check->identity)) {
+    decision->bucket_name = MXH_ANONYMOUS;
+    if (!decision->config->database
+        || !(decision->headers.api_key || decision->headers.authorization)
+        || !mxh_lookup_identity(&decision->lookup, decision->headers.api_key,
+                                decision->headers.authorization, &decision->identity)) {
         return 0;
     }
     quota->max = identity->max ? identity->max : quota->max;
     quota->window = identity->window ? identity->window : quota->window;
-    if (check->config->layers.ceiling) {
-        *quota = mxh_layers_bound_quota(&check->config->layers, *quota);
+    if (decision->config->layers.ceiling) {
+        *quota = mxh_layers_bound_quota(&decision->config->layers, *quota);
     }
-    check->bucket_name = identity->bucket;
-    check->state->identity = apr_pmemdup(r->pool, identity->name, sizeof(identity->name));
+    decision->bucket_name = identity->bucket;
+    decision->state->identity = apr_pmemdup(r->pool, identity->name, sizeof(identity->name));
     return identity->digest;
 }
 
-bool mxh_rate_find_bucket(mxh_check_t *check)
+bool mxh_rate_find_bucket(mxh_decision_t *decision)
 {
-    mxh_quota_t quota = {mxh_number(&check->settings, MXH_RATE_MAX),
-                         mxh_number(&check->settings, MXH_RATE_WINDOW)};
-    mxh_request_t *state = check->state;
+    mxh_quota_t quota = {mxh_number(&decision->settings, MXH_RATE_MAX),
+                         mxh_number(&decision->settings, MXH_RATE_WINDOW)};
+    mxh_request_t *state = decision->state;
 
-    if (!mxh_number(&check->settings, MXH_RATE_LIMIT) || !find_client(check)) {
+    if (!mxh_number(&decision->settings, MXH_RATE_LIMIT) || !find_client(decision)) {
         return false;
     }
-    apr_uint64_t identity = identify(check, &quota);
+    apr_uint64_t identity = identify(decision, &quota);
 
     state->has_quota = true;
     state->limit = (apr_uint32_t)MXH_MAX(quota.max, 0);
@@ -100,42 +102,44 @@ bool mxh_rate_find_bucket(mxh_check_t *check)
     }
     /* A changed window is another bucket, so that it takes effect at once. */
     apr_uint64_t owner = mxh_digest_join(state->site + (apr_uint64_t)quota.window, identity);
-    check->bucket = (mxh_bucket_t){mxh_address_key(&check->client, owner), state->limit,
-                                   (apr_uint32_t)quota.window};
+    decision->bucket = (mxh_bucket_t){mxh_address_key(&decision->client, owner), state->limit,
+                                      (apr_uint32_t)quota.window};
     return true;
 }
 
-bool mxh_rate_is_spent(const mxh_check_t *check)
+bool mxh_rate_is_spent(const mxh_decision_t *decision)
 {
-    return mxh_counter_is_spent(mxh_counters, &check->bucket, mxh_clock_unix());
+    return mxh_counter_is_spent(mxh_counters, &decision->bucket, mxh_clock_unix());
 }
 
-static mxh_tally_t take(const mxh_check_t *check)
+static mxh_tally_t take(const mxh_decision_t *decision)
 {
-    const mxh_blob_t *servers = check->settings.values[MXH_MEMCACHED].blob;
+    const mxh_blob_t *servers = decision->settings.values[MXH_MEMCACHED].blob;
 
     if (!servers->size) {
-        return mxh_counter_take(mxh_counters, &check->bucket, mxh_clock_unix());
+        return mxh_counter_take(mxh_counters, &decision->bucket, mxh_clock_unix());
     }
-    mxh_bucket_name_t name = {mxh_check_site_name(check), check->bucket_name, &check->client};
+    mxh_bucket_name_t name = {mxh_decision_site_name(decision), decision->bucket_name,
+                              &decision->client};
     return mxh_cluster_take(mxh_stores_cluster(servers),
-                            MXH_MSEC(mxh_number(&check->settings, MXH_MEMCACHED_TIMEOUT)),
-                            mxh_counters, &check->bucket, &name, mxh_clock_unix());
+                            MXH_MSEC(mxh_number(&decision->settings, MXH_MEMCACHED_TIMEOUT)),
+                            mxh_counters, &decision->bucket, &name, mxh_clock_unix());
 }
 
-bool mxh_rate_count(mxh_check_t *check)
+bool mxh_rate_count(mxh_decision_t *decision)
 {
-    mxh_request_t *state = check->state;
-    mxh_tally_t tally = take(check);
+    mxh_request_t *state = decision->state;
+    mxh_tally_t tally = take(decision);
 
     state->remaining = tally.admitted ? state->limit - tally.count : 0;
     state->reset = tally.reset;
     if (tally.newly_blocked) {
-        mxh_figures_note_blocked(check->bucket.key, state, check->bucket_name, &check->client);
+        mxh_figures_note_blocked(decision->bucket.key, state, decision->bucket_name,
+                                 &decision->client);
     }
     if (!tally.admitted && !state->is_shadow) {
-        mxh_early_remember(check->r, &check->headers, state, &check->settings, check->prefix,
-                           check->via_proxy);
+        mxh_early_remember(decision->r, &decision->headers, state, &decision->settings,
+                           decision->prefix, decision->via_proxy);
     }
     return tally.admitted;
 }

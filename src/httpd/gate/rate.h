@@ -5,12 +5,12 @@
 #include "httpd/gate/decision.h"
 
 /* False where this request is not to be counted. */
-bool mxh_rate_find_bucket(mxh_check_t *check);
+bool mxh_rate_find_bucket(mxh_decision_t *decision);
 
 /* Whether counting would refuse, as far as this host knows. */
-bool mxh_rate_is_spent(const mxh_check_t *check);
+bool mxh_rate_is_spent(const mxh_decision_t *decision);
 
 /* False for a request over the limit. */
-bool mxh_rate_count(mxh_check_t *check);
+bool mxh_rate_count(mxh_decision_t *decision);
 
 #endif

@@ -122,7 +122,7 @@ apr_status_t mxh_shared_attach(server_rec *main_server, apr_size_t counters)
         [MXH_TABLE_EARLY] = {8192, mxh_early_record_size},
         [MXH_TABLE_DATABASES] = {4096, mxh_database_record_size},
         [MXH_TABLE_VERDICTS] = {32768, mxh_verdict_size},
-        [MXH_TABLE_HEALTH] = {1024, sizeof(mxh_health_t)},
+        [MXH_TABLE_HEALTH] = {1024, sizeof(mxh_memcached_health_t)},
         [MXH_TABLE_TENANTS] = {8192, mxh_tenant_record_size},
         [MXH_TABLE_SITES] = {8192, sizeof(mxh_site_figures_t)},
         [MXH_TABLE_BLOCKED] = {4096, sizeof(mxh_blocked_t)},

@@ -7,7 +7,7 @@
 
 extern mxh_lookups_t mxh_lookups;
 
-/* Every memcached server of the configuration, as mxh_server_t *. */
+/* Every memcached server of the configuration, as mxh_memcached_t *. */
 extern apr_array_header_t *mxh_servers;
 
 /* It connects to nothing and starts no thread: the first request that needs one does. */

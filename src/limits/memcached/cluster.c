@@ -20,17 +20,17 @@
 #define LOG_INTERVAL MXH_SEC(60)
 
 typedef struct {
-    const mxh_server_t *server;
+    const mxh_memcached_t *server;
     apr_interval_time_t timeout, delay;
 } probe_call_t;
 
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2,
                "atomics in shared memory must not use a process's locks");
 
-mxh_server_t *mxh_server_create(const char *name, mxh_table_t *health)
+mxh_memcached_t *mxh_memcached_create(const char *name, mxh_table_t *health)
 {
     apr_pool_t *pool = mxh_pool_create("mxh_server");
-    mxh_server_t *server = apr_pcalloc(pool, sizeof(*server));
+    mxh_memcached_t *server = apr_pcalloc(pool, sizeof(*server));
     char *host = apr_pstrdup(pool, name), *scope;
     mxh_slot_t slot;
 
@@ -48,7 +48,7 @@ mxh_server_t *mxh_server_create(const char *name, mxh_table_t *health)
         mxh_table_release(&slot);
     }
     else {
-        server->health = apr_pcalloc(pool, sizeof(mxh_health_t));
+        server->health = apr_pcalloc(pool, sizeof(mxh_memcached_health_t));
     }
     return server;
 }
@@ -56,13 +56,13 @@ mxh_server_t *mxh_server_create(const char *name, mxh_table_t *health)
 static void probe_until_up(void *data, mxh_helper_t *helper)
 {
     const probe_call_t *call = data;
-    mxh_health_t *health = call->server->health;
+    mxh_memcached_health_t *health = call->server->health;
 
     for (apr_interval_time_t delay = call->delay; health->is_down; delay = PROBE_INTERVAL) {
         health->probed_until = mxh_clock_steady() + PROBE_LEASE + 2 * call->timeout;
         apr_sleep(delay);
 
-        bool is_up = mxh_window_probe(&call->server->endpoint, call->timeout, helper->pool);
+        bool is_up = mxh_memcached_probe(&call->server->endpoint, call->timeout, helper->pool);
         apr_pool_clear(helper->pool);
         if (is_up) {
             if (atomic_exchange(&health->outage_logged, false)) {
@@ -77,7 +77,7 @@ static void probe_until_up(void *data, mxh_helper_t *helper)
 }
 
 /* The child whose probe is at work may exit, so any request can start another. */
-static void keep_probing(const mxh_server_t *server, apr_interval_time_t timeout,
+static void keep_probing(const mxh_memcached_t *server, apr_interval_time_t timeout,
                          apr_interval_time_t delay)
 {
     long long until = server->health->probed_until, now = mxh_clock_steady();
@@ -90,9 +90,10 @@ static void keep_probing(const mxh_server_t *server, apr_interval_time_t timeout
     }
 }
 
-static void note_failure(const mxh_server_t *server, apr_interval_time_t timeout, const char *how)
+static void note_failure(const mxh_memcached_t *server, apr_interval_time_t timeout,
+                         const char *how)
 {
-    mxh_health_t *health = server->health;
+    mxh_memcached_health_t *health = server->health;
     apr_time_t now = mxh_clock_steady();
 
     health->errors++;
@@ -124,8 +125,8 @@ static void sha1_of(const char *first, const char *second,
 }
 
 /* Writes "mxh:<sha1 of site>:<window>:<sha1 of identity:address>", and picks its server. */
-static const mxh_server_t *name_window(const mxh_cluster_t *cluster, const mxh_bucket_name_t *name,
-                                       mxh_window_call_t *call)
+static const mxh_memcached_t *name_window(const mxh_cluster_t *cluster,
+                                          const mxh_bucket_name_t *name, mxh_memcached_call_t *call)
 {
     unsigned char digest[APR_SHA1_DIGESTSIZE];
     char address[MXH_ADDRESS_TEXT_SIZE], site[2 * sizeof(digest) + 1], client[sizeof(site)];
@@ -138,15 +139,15 @@ static const mxh_server_t *name_window(const mxh_cluster_t *cluster, const mxh_b
     return cluster->servers[(digest[0] << 8 | digest[1]) % cluster->count];
 }
 
-static bool ask_server(const mxh_server_t *server, apr_interval_time_t timeout,
-                       mxh_window_call_t *call)
+static bool ask_server(const mxh_memcached_t *server, apr_interval_time_t timeout,
+                       mxh_memcached_call_t *call)
 {
     if (server->health->is_down) {
         keep_probing(server, timeout, 0);
         return false;
     }
     call->endpoint = &server->endpoint;
-    if (!mxh_calls_run(server->calls, &(mxh_call_t){mxh_window_count, call, sizeof(*call), 0},
+    if (!mxh_calls_run(server->calls, &(mxh_call_t){mxh_memcached_count, call, sizeof(*call), 0},
                        timeout)) {
         note_failure(server, timeout, "does not answer in time");
         return false;
@@ -169,7 +170,7 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
     if (!tally.admitted && tally.settled) {
         return tally;
     }
-    mxh_window_call_t call = {
+    mxh_memcached_call_t call = {
         .length = bucket->window, .now = now, .settled = tally.settled, .reset = tally.reset};
     if (ask_server(name_window(cluster, name, &call), timeout, &call)) {
         tally.admitted = call.count <= bucket->limit;

@@ -18,18 +18,18 @@ typedef struct {
     atomic_llong failed_at;
     atomic_llong probed_until; /* some child's probe is at work */
     atomic_llong log_paid_at;
-} mxh_health_t;
+} mxh_memcached_health_t;
 
 typedef struct {
     const char *name;
     mxh_endpoint_t endpoint;
-    mxh_health_t *health;
+    mxh_memcached_health_t *health;
     mxh_calls_t *calls, *probes;
-} mxh_server_t;
+} mxh_memcached_t;
 
 typedef struct {
     int count;
-    mxh_server_t **servers;
+    mxh_memcached_t **servers;
 } mxh_cluster_t;
 
 /* Who is counted, in words that every host arrives at. */
@@ -39,7 +39,7 @@ typedef struct {
 } mxh_bucket_name_t;
 
 /* Once in each child. `name` is one item of MXH_MEMCACHED, and must last as long as the process. */
-mxh_server_t *mxh_server_create(const char *name, mxh_table_t *health);
+mxh_memcached_t *mxh_memcached_create(const char *name, mxh_table_t *health);
 
 mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t timeout,
                              mxh_table_t *counters, const mxh_bucket_t *bucket,

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/util.h"
 
-#define KEY_SIZE (MXH_WINDOW_NAME_SIZE + 24)
+#define KEY_SIZE (MXH_MEMCACHED_NAME_SIZE + 24)
 #define MAX_TRIES 3
 
 /* memcached expires items up to a second early, and hosts' clocks differ a little. */
@@ -23,7 +23,7 @@ typedef apr_status_t store_fn(apr_memcache_t *, const char *, char *, apr_size_t
                               apr_uint16_t);
 
 static apr_status_t store(store_fn *command, apr_memcache_t *client, const char *key,
-                          apr_uint32_t value, const mxh_window_call_t *call)
+                          apr_uint32_t value, const mxh_memcached_call_t *call)
 {
     char buffer[MXH_DECIMAL_SIZE], *digits = mxh_text_decimal(buffer, value);
     apr_uint32_t lifetime = call->length + SLACK_SECONDS;
@@ -44,14 +44,14 @@ static apr_status_t increment(apr_memcache_t *client, const char *key, apr_int32
 /* Stores `*value` unless another host was first, and then reads theirs. Adding 0 is the way to read
  * that parses no lengths from the server. */
 static apr_status_t agree(apr_memcache_t *client, const char *key, apr_uint32_t *value,
-                          const mxh_window_call_t *call)
+                          const mxh_memcached_call_t *call)
 {
     apr_status_t status = store(apr_memcache_add, client, key, *value, call);
 
     return status == APR_EEXIST ? increment(client, key, 0, value) : status;
 }
 
-static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_window_call_t *call)
+static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
     apr_uint32_t reset = call->reset;
     apr_status_t status = agree(client, call->name, &reset, call);
@@ -75,12 +75,12 @@ static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_window_call_t *ca
     return status;
 }
 
-static void make_count_key(const mxh_window_call_t *call, char key[KEY_SIZE])
+static void make_count_key(const mxh_memcached_call_t *call, char key[KEY_SIZE])
 {
     apr_snprintf(key, KEY_SIZE, "%s:%u", call->name, call->reset);
 }
 
-static apr_status_t count_request(apr_memcache_t *client, mxh_window_call_t *call)
+static apr_status_t count_request(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
     const apr_uint32_t least = COUNT_BASE + call->settled + 1;
     apr_uint32_t value = 0;
@@ -120,9 +120,9 @@ static apr_memcache_t *create_client(const mxh_endpoint_t *endpoint, apr_pool_t 
     return client;
 }
 
-void mxh_window_count(void *data, mxh_helper_t *helper)
+void mxh_memcached_count(void *data, mxh_helper_t *helper)
 {
-    mxh_window_call_t *call = data;
+    mxh_memcached_call_t *call = data;
 
     /* A kept connection may have been closed long ago, so it gets a second try on a new one. A
      * client that has failed is replaced, or it would shun its server for seconds. */
@@ -154,7 +154,8 @@ static bool answers(apr_sockaddr_t *address, apr_interval_time_t timeout, apr_po
            && strcmp(answer, expected) == 0;
 }
 
-bool mxh_window_probe(const mxh_endpoint_t *endpoint, apr_interval_time_t timeout, apr_pool_t *pool)
+bool mxh_memcached_probe(const mxh_endpoint_t *endpoint, apr_interval_time_t timeout,
+                         apr_pool_t *pool)
 {
     apr_sockaddr_t *address;
 

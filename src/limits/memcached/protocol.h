@@ -12,7 +12,7 @@
 
 #include "base/calls.h"
 
-#define MXH_WINDOW_NAME_SIZE 112
+#define MXH_MEMCACHED_NAME_SIZE 112
 
 /* It lasts as long as the process. A unix socket's host starts with "/". */
 typedef struct {
@@ -22,18 +22,18 @@ typedef struct {
 
 typedef struct {
     const mxh_endpoint_t *endpoint;
-    char name[MXH_WINDOW_NAME_SIZE];
+    char name[MXH_MEMCACHED_NAME_SIZE];
     apr_uint32_t length, now;
     apr_uint32_t settled; /* the count is raised above this, if memcached has fallen behind */
     apr_uint32_t reset;   /* the host's own; then the one agreed */
     apr_uint32_t count;   /* the result; 0 on failure */
-} mxh_window_call_t;
+} mxh_memcached_call_t;
 
 /* An mxh_call_fn. The helper keeps its connection. */
-void mxh_window_count(void *data, mxh_helper_t *helper);
+void mxh_memcached_count(void *data, mxh_helper_t *helper);
 
 /* Whether the server answers sensibly within `timeout`. Unlike apr_memcache, this cannot hang. */
-bool mxh_window_probe(const mxh_endpoint_t *endpoint, apr_interval_time_t timeout,
-                      apr_pool_t *pool);
+bool mxh_memcached_probe(const mxh_endpoint_t *endpoint, apr_interval_time_t timeout,
+                         apr_pool_t *pool);
 
 #endif

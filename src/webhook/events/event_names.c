@@ -29,7 +29,7 @@ static bool is_object_name(const char *name)
     return *name && strlen(name) <= MAX_OBJECT_BYTES;
 }
 
-const char *mxh_names_add(apr_array_header_t *names, mxh_span_t word)
+const char *mxh_event_names_add(apr_array_header_t *names, mxh_span_t word)
 {
     static const char *const actions[] = {"created", "updated", "deleted"};
     char *typed = apr_pstrmemdup(names->pool, word.data, word.size), *dot = strrchr(typed, '.');

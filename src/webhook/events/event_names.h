@@ -8,6 +8,6 @@
 
 /* Adds to `names` the exact names (const char *) that a word stands for, unless they are there:
  * three for OBJECT.*, else one. Returns NULL, or why no event has such a name. */
-const char *mxh_names_add(apr_array_header_t *names, mxh_span_t word);
+const char *mxh_event_names_add(apr_array_header_t *names, mxh_span_t word);
 
 #endif
