@@ -180,8 +180,8 @@ bool mxh_table_find(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh_
     return entry && lock_if_live(table, entry, key, now, slot);
 }
 
-MXH_OUT_OF_LINE static bool read_locked(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now,
-                                        void *value, apr_size_t size)
+static bool read_locked(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, void *value,
+                        apr_size_t size)
 {
     mxh_slot_t slot;
 

@@ -108,22 +108,6 @@ void mxh_text_clean(char *out, apr_size_t capacity, mxh_span_t text)
     out[used] = '\0';
 }
 
-char *mxh_text_decimal(char buffer[MXH_DECIMAL_SIZE], apr_uint32_t value)
-{
-#define TENS(t) #t "0" #t "1" #t "2" #t "3" #t "4" #t "5" #t "6" #t "7" #t "8" #t "9"
-    static const char pairs[] =
-        TENS(0) TENS(1) TENS(2) TENS(3) TENS(4) TENS(5) TENS(6) TENS(7) TENS(8) TENS(9);
-    char *start = buffer + MXH_DECIMAL_SIZE - 1;
-
-    *start = '\0';
-    do {
-        start -= 2;
-        memcpy(start, pairs + (apr_size_t)(value % 100) * 2, 2);
-        value /= 100;
-    } while (value);
-    return start + (*start == '0');
-}
-
 static bool read_number(const char *text, apr_int64_t *value, mxh_span_t *rest)
 {
     char *end;

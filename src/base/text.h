@@ -60,10 +60,6 @@ bool mxh_list_has(mxh_span_t list, mxh_span_t word);
 /* Copies as much as fits, as one line of valid UTF-8 with no control characters. */
 void mxh_text_clean(char *out, apr_size_t capacity, mxh_span_t text);
 
-/* Writes the digits and a terminator at the end of `buffer`, and returns where they start. */
-#define MXH_DECIMAL_SIZE 11
-char *mxh_text_decimal(char buffer[MXH_DECIMAL_SIZE], apr_uint32_t value);
-
 /* A whole number, with optional blanks around it. */
 bool mxh_text_integer(const char *text, apr_int64_t *value);
 

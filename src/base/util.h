@@ -11,9 +11,6 @@
 #define MXH_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define MXH_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* For the rare part of a function that every request calls, which then pays only for the test. */
-#define MXH_OUT_OF_LINE __attribute__((noinline))
-
 /* Zeroed memory, for free(). Like httpd's own allocators it aborts when there is none. */
 void *mxh_alloc(apr_size_t size) __attribute__((returns_nonnull, malloc));
 

@@ -69,7 +69,7 @@ static void assign_element(mxh_parameter_t *parameter, mxh_span_t rest)
     parameter->shape = MXH_ABSENT;
 }
 
-MXH_OUT_OF_LINE static void take_pair(mxh_query_t *query, mxh_span_t pair)
+static void take_pair(mxh_query_t *query, mxh_span_t pair)
 {
     const char *equals = memchr(pair.data, '=', pair.size);
     mxh_span_t rest = {pair.data, equals ? (apr_size_t)(equals - pair.data) : pair.size};
@@ -97,61 +97,14 @@ MXH_OUT_OF_LINE static void take_pair(mxh_query_t *query, mxh_span_t pair)
     }
 }
 
-/* Nearly every name is written plainly, and is known or ruled out within a few bytes. False where
- * the pair needs decoding to tell. */
-static inline bool take_plain_pair(mxh_query_t *query, mxh_span_t pair)
-{
-    const char *at = pair.data;
-    mxh_parameter_id_t id;
-
-    switch (*at) {
-    case 'l':
-        id = MXH_PARAMETER_LIMIT;
-        break;
-    case 'o':
-        id = MXH_PARAMETER_OFFSET;
-        break;
-    case 'p':
-        id = at[1] == 'a' && at[2] == 't' ? MXH_PARAMETER_PATH : MXH_PARAMETER_PAGE;
-        break;
-    case 'f':
-        id = MXH_PARAMETER_FIELDS;
-        break;
-    case 'i':
-        id = MXH_PARAMETER_INCLUDE;
-        break;
-    case 'c':
-        id = MXH_PARAMETER_CONTEXT;
-        break;
-    case 'r':
-        id = MXH_PARAMETER_ROUTE;
-        break;
-    default:
-        return *at != '%' && *at != '+' && *at != ' ';
-    }
-    const char *name = mxh_parameter_names[id];
-    apr_size_t size = 1;
-
-    while (name[size] && at[size] == name[size]) {
-        size++;
-    }
-    if (name[size] || at[size] != '=') {
-        return name[size] && at[size] != '%';
-    }
-    query->parameters[id] = (mxh_parameter_t){MXH_SCALAR, mxh_span_after(pair, size + 1)};
-    return true;
-}
-
 void mxh_query_split(const char *text, mxh_query_t *query)
 {
-    for (mxh_parameter_id_t id = 0; id < MXH_PARAMETER_COUNT; id++) {
-        query->parameters[id].shape = MXH_ABSENT;
-    }
+    *query = (mxh_query_t){0};
     for (int pairs = 0; text && pairs < MAX_PAIRS;) {
         const char *end = strchr(text, '&');
         mxh_span_t pair = {text, end ? (apr_size_t)(end - text) : strlen(text)};
 
-        if (pair.size && !take_plain_pair(query, pair)) {
+        if (pair.size) {
             take_pair(query, pair);
         }
         pairs += pair.size != 0;
@@ -165,16 +118,9 @@ mxh_span_t mxh_parameter_value(const mxh_parameter_t *parameter, apr_pool_t *poo
         return mxh_span(parameter->shape == MXH_ARRAY ? "Array" : "");
     }
     mxh_span_t raw = parameter->raw;
-    apr_size_t plain = 0;
-
-    while (plain < raw.size && raw.data[plain] != '%' && raw.data[plain] != '+') {
-        plain++;
-    }
-    if (plain == raw.size) {
-        return raw;
-    }
-    char *decoded = apr_palloc(pool, raw.size);
+    char *decoded = apr_palloc(pool, raw.size + 1);
     apr_size_t size = 0;
+
     while (raw.size) {
         decoded[size++] = take_decoded(&raw);
     }

@@ -52,11 +52,9 @@ static inline apr_int64_t read_number(const mxh_parameter_t *parameter, apr_pool
     if (parameter->shape != MXH_SCALAR) {
         return parameter->shape == MXH_ABSENT ? ABSENT : MALFORMED;
     }
-    apr_int64_t plain = parameter->raw.size ? read_digits(parameter->raw, pool) : ABSENT;
-
-    return plain != MALFORMED
-               ? plain
-               : read_digits(mxh_span_trim(mxh_parameter_value(parameter, pool)), pool);
+    return parameter->raw.size
+               ? read_digits(mxh_span_trim(mxh_parameter_value(parameter, pool)), pool)
+               : ABSENT;
 }
 
 static list_size_t measure_list(const mxh_parameter_t *parameter, apr_pool_t *pool)
@@ -120,10 +118,7 @@ static bool check_lists(const mxh_settings_t *settings, const mxh_query_t *query
     const mxh_parameter_t *fields = &query->parameters[MXH_PARAMETER_FIELDS];
     list_size_t includes = measure_list(&query->parameters[MXH_PARAMETER_INCLUDE], pool);
 
-    /* A list too short to hold that many need not be counted. */
-    if ((fields->shape != MXH_SCALAR
-         || exceeds(settings, MXH_MAX_FIELDS, (apr_int64_t)fields->raw.size / 2 + 1))
-        && exceeds(settings, MXH_MAX_FIELDS, measure_list(fields, pool).items)) {
+    if (exceeds(settings, MXH_MAX_FIELDS, measure_list(fields, pool).items)) {
         return refuse(fault, "Too many fields requested",
                       apr_psprintf(pool, ERROR("fields", "Maximum " NUMBER " fields allowed"),
                                    mxh_number(settings, MXH_MAX_FIELDS)));

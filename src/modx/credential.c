@@ -57,15 +57,12 @@ bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t
         return false;
     }
     *name = (mxh_row_name_t){.kind = (unsigned char)kind};
-    memcpy(name->id, id.data, id.size);
-
-    /* Over the whole array and without branches, which compiles to a few vector instructions. */
-    unsigned char printable = 0;
-    for (int i = 0; i < MXH_MAX_ID_BYTES; i++) {
-        unsigned char c = (unsigned char)name->id[i];
-
-        printable += (unsigned char)(c - ' ') <= '~' - ' ';
-        name->id[i] = (char)(c | ((unsigned char)(c - 'A') <= 'Z' - 'A' ? 0x20 : 0));
+    for (apr_size_t i = 0; i < id.size; i++) {
+        if (id.data[i] < ' ' || id.data[i] > '~') {
+            return false;
+        }
+        name->id[i] =
+            (char)(id.data[i] >= 'A' && id.data[i] <= 'Z' ? id.data[i] | 0x20 : id.data[i]);
     }
-    return printable == id.size;
+    return true;
 }

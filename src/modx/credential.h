@@ -21,7 +21,7 @@ typedef struct {
 
 /* An id as the tables' collation compares it. Unused bytes are zero, so names compare as bytes. */
 typedef struct {
-    char id[MXH_MAX_ID_BYTES + 3];
+    char id[MXH_MAX_ID_BYTES + 1];
     unsigned char kind;
 } mxh_row_name_t;
 

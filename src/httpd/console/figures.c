@@ -8,7 +8,7 @@
 /* An outbox that the sender has not reported on for this long has left it. */
 #define OUTBOX_LIFETIME_SECONDS 3600
 
-#define MARK_SIZE (2 + MXH_DECIMAL_SIZE)
+#define MARK_SIZE sizeof(" #4294967295")
 
 mxh_site_figures_t *mxh_figures_find_site(apr_uint64_t site)
 {

@@ -50,7 +50,7 @@ static int handle_status(request_rec *r, const mxh_page_t *page)
     return OK;
 }
 
-MXH_OUT_OF_LINE static int handle_page(request_rec *r)
+static int handle_page(request_rec *r)
 {
     const mxh_page_t *page = mxh_config_of(r)->page;
 

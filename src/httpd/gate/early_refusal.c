@@ -96,7 +96,7 @@ static bool is_under_stem(const char *filename, const record_t *record)
     return !*rest || (*rest == '/' && !record->stem_is_directory);
 }
 
-MXH_OUT_OF_LINE static int refuse_if_blocked(request_rec *r)
+static int refuse_if_blocked(request_rec *r)
 {
     mxh_target_t target = mxh_target_of(r);
     mxh_headers_t headers;

@@ -166,10 +166,8 @@ static int decide(mxh_decision_t *decision)
 static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target,
                         bool is_irregular)
 {
-    mxh_decision_t decision; /* each part is set before it is read: zeroing it all costs too much */
+    mxh_decision_t decision = {.r = r, .config = config};
 
-    decision.r = r;
-    decision.config = config;
     load_settings(&decision);
     if (!find_route(&decision, target)) {
         return DECLINED;
@@ -192,7 +190,7 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
                                &decision.fault);
 }
 
-MXH_OUT_OF_LINE static int check_request(request_rec *r, const mxh_config_t *config)
+static int check_request(request_rec *r, const mxh_config_t *config)
 {
     mxh_request_t *decided = mxh_request_of(r);
 
@@ -220,7 +218,7 @@ int mxh_gate_check(request_rec *r)
                                                                   : DECLINED;
 }
 
-MXH_OUT_OF_LINE static int check_script(request_rec *r)
+static int check_script(request_rec *r)
 {
     /* A name that mod_rewrite is about to redirect to does not start with a slash. */
     if (r->main || mxh_request_of(r) || !r->filename || *r->filename != '/'
@@ -238,7 +236,7 @@ int mxh_gate_check_late(request_rec *r)
 
 /* The start of the path is enough to find the configuration. The subrequest is left to the
  * request's pool, since that configuration lives in it. */
-MXH_OUT_OF_LINE static int check_long_path(request_rec *r)
+static int check_long_path(request_rec *r)
 {
     mxh_target_t target = mxh_target_of(r);
 
@@ -271,7 +269,7 @@ static void set_log_variables(request_rec *r, const mxh_request_t *state)
     }
 }
 
-MXH_OUT_OF_LINE static int finish_request(request_rec *r, const mxh_request_t *state)
+static int finish_request(request_rec *r, const mxh_request_t *state)
 {
     if (state) {
         set_log_variables(mxh_first_request(r), state);

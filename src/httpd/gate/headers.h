@@ -1,4 +1,4 @@
-/* The request headers that the module reads, found in one pass. */
+/* The request headers that the module reads. */
 #ifndef MXH_HEADERS_H
 #define MXH_HEADERS_H
 

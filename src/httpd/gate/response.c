@@ -7,6 +7,7 @@
 
 #include <apr_escape.h>
 #include <apr_lib.h>
+#include <apr_strings.h>
 
 #include "base/clock.h"
 #include "base/digest.h"
@@ -45,8 +46,6 @@ static void remove_rate_headers(apr_table_t *table)
 
 static void set_rate_headers(request_rec *r, const mxh_request_t *state)
 {
-    char(*digits)[MXH_DECIMAL_SIZE] = apr_palloc(r->pool, 3 * sizeof(*digits));
-
     if (has_rate_header(r->headers_out) || has_rate_header(r->err_headers_out)) {
         if (r->status == HTTP_TOO_MANY_REQUESTS && state->verdict == MXH_ADMITTED) {
             return; /* PHP's own refusal */
@@ -54,9 +53,9 @@ static void set_rate_headers(request_rec *r, const mxh_request_t *state)
         remove_rate_headers(r->headers_out);
         remove_rate_headers(r->err_headers_out);
     }
-    apr_table_addn(r->headers_out, LIMIT_HEADER, mxh_text_decimal(digits[0], state->limit));
-    apr_table_addn(r->headers_out, REMAINING_HEADER, mxh_text_decimal(digits[1], state->remaining));
-    apr_table_addn(r->headers_out, RESET_HEADER, mxh_text_decimal(digits[2], state->reset));
+    apr_table_addn(r->headers_out, LIMIT_HEADER, apr_off_t_toa(r->pool, state->limit));
+    apr_table_addn(r->headers_out, REMAINING_HEADER, apr_off_t_toa(r->pool, state->remaining));
+    apr_table_addn(r->headers_out, RESET_HEADER, apr_off_t_toa(r->pool, state->reset));
 }
 
 /* httpd would join a refusal's header with one of the same name from "Header always set". */
@@ -163,8 +162,7 @@ int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_reques
         apr_uint32_t now = mxh_clock_unix();
 
         apr_table_setn(r->headers_out, "Retry-After",
-                       mxh_text_decimal(apr_palloc(r->pool, MXH_DECIMAL_SIZE),
-                                        MXH_MAX(state->reset, now + 1) - now));
+                       apr_off_t_toa(r->pool, MXH_MAX(state->reset, now + 1) - now));
     }
     /* Or httpd would first wait for the whole upload, only to discard it. */
     if (state->has_unread_body) {

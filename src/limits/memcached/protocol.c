@@ -25,9 +25,10 @@ typedef apr_status_t store_fn(apr_memcache_t *, const char *, char *, apr_size_t
 static apr_status_t store(store_fn *command, apr_memcache_t *client, const char *key,
                           apr_uint32_t value, const mxh_memcached_call_t *call)
 {
-    char buffer[MXH_DECIMAL_SIZE], *digits = mxh_text_decimal(buffer, value);
+    char digits[sizeof("4294967295")];
     apr_uint32_t lifetime = call->length + SLACK_SECONDS;
 
+    apr_snprintf(digits, sizeof(digits), "%u", value);
     return command(client, key, digits, strlen(digits),
                    lifetime > MAX_RELATIVE_SECONDS ? call->now + lifetime : lifetime, 0);
 }

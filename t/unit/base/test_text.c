@@ -25,17 +25,6 @@ TEST(cleaning_never_cuts_a_character)
     assert_string_equal(clean("я", 1), "");
 }
 
-TEST(decimals_match_printf)
-{
-    char buffer[MXH_DECIMAL_SIZE];
-
-    for (apr_uint32_t value = 0; value < 1100; value++) {
-        assert_string_equal(mxh_text_decimal(buffer, value), apr_psprintf(pool, "%u", value));
-    }
-    assert_string_equal(mxh_text_decimal(buffer, 999999999), "999999999");
-    assert_string_equal(mxh_text_decimal(buffer, APR_UINT32_MAX), "4294967295");
-}
-
 TEST(durations_take_suffixes)
 {
     const struct {
@@ -57,4 +46,4 @@ TEST(durations_take_suffixes)
 
 RUN_TESTS(cmocka_unit_test(cleaning_keeps_text_and_replaces_the_rest),
           cmocka_unit_test(cleaning_never_cuts_a_character),
-          cmocka_unit_test(decimals_match_printf), cmocka_unit_test(durations_take_suffixes))
+          cmocka_unit_test(durations_take_suffixes))
