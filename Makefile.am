@@ -21,8 +21,9 @@ libmxh_la_SOURCES = \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \
 	src/settings/layers.c src/settings/layers.h \
+	src/settings/packing.c src/settings/packing.h \
 	src/settings/settings.c src/settings/settings.h \
-	src/settings/values.c \
+	src/settings/values.c src/settings/values.h \
 	src/db/client_library.c src/db/client_library.h \
 	src/db/database.c src/db/database.h \
 	src/db/session.c src/db/session.h \
@@ -45,6 +46,7 @@ libmxh_la_SOURCES = \
 	src/webhook/events/event_names.c src/webhook/events/event_names.h \
 	src/webhook/events/manager.c src/webhook/events/manager.h \
 	src/webhook/events/position.c src/webhook/events/position.h \
+	src/webhook/http/options.c src/webhook/http/options.h \
 	src/webhook/http/policy.c src/webhook/http/policy.h \
 	src/webhook/http/signature.c src/webhook/http/signature.h \
 	src/webhook/http/transport.c src/webhook/http/transport.h \

@@ -4,9 +4,9 @@
 
 #include <apr_cstr.h>
 #include <apr_strings.h>
-#include <curl/curl.h>
 
 #include "base/util.h"
+#include "webhook/http/options.h"
 
 #define REQUEST_ID "mxheadless-doctor"
 #define ENORMOUS_BODY "Content-Length: 4000000000000"
@@ -83,19 +83,13 @@ static exchange_t ask(const char *url, const char *header, const mxh_policy_t *p
     if (!easy || !headers || (header && !curl_slist_append(headers, header))) {
         abort();
     }
-    curl_easy_setopt(easy, CURLOPT_URL, url);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    mxh_options_set_common(easy, url, (long)policy->timeout_ms, error);
+    mxh_options_set_trust(easy, true, policy->ca_file);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mxheadless/" PACKAGE_VERSION);
-    curl_easy_setopt(easy, CURLOPT_PROXY, "");
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)policy->timeout_ms);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, error);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, read_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &exchange);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, refuse_body);
-    if (policy->ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, policy->ca_file);
-    }
     CURLcode code = curl_easy_perform(easy);
 
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &exchange.seen.status);

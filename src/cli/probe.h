@@ -2,6 +2,8 @@
 #ifndef MXH_PROBE_H
 #define MXH_PROBE_H
 
+#include <apr_pools.h>
+
 #include "webhook/http/policy.h"
 
 typedef struct {

@@ -125,28 +125,23 @@ bool mxh_cli_site_open(mxh_cli_t *cli)
     return mxh_cli_site_prepare(cli) && (mxh_cli_site_connect(cli) || mxh_cli_fail_db(cli));
 }
 
-/* The module takes origins only from system settings that also enable CORS. */
-static void settle_origins(mxh_view_t *view)
+mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli)
 {
-    const mxh_settings_t *system = &view->system.settings;
-
-    if (!mxh_number(&view->effective, MXH_CORS_ENABLED)) {
-        view->unseen.given &= ~MXH_BIT(MXH_CORS_ORIGINS);
-    }
-    else if (!mxh_settings_has(system, MXH_CORS_ORIGINS) && system->values[MXH_CORS_ORIGINS].blob) {
-        mxh_settings_put(&view->unseen, MXH_CORS_ORIGINS, system->values[MXH_CORS_ORIGINS]);
-    }
+    return (mxh_layers_t){.admin = &cli->settings,
+                          .config_file = cli->config ? &cli->config->options.settings : NULL};
 }
 
 bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view)
 {
     bool has_read = mxh_modx_read(cli->db, &view->system, cli->pool);
+    mxh_layers_t layers = mxh_cli_site_layers(cli);
+    mxh_settings_t seen;
 
-    view->unseen = cli->config ? cli->config->options.settings : (mxh_settings_t){0};
-    view->unseen.given &= ~view->system.settings.given;
-    mxh_layers_resolve(&(mxh_layers_t){.admin = &view->unseen}, &view->system.settings,
-                       &view->effective, cli->pool);
-    settle_origins(view);
+    mxh_layers_resolve(&layers, &view->system.settings, &view->effective, cli->pool);
+    layers.config_file = NULL;
+    mxh_layers_resolve(&layers, &view->system.settings, &seen, cli->pool);
+    view->unseen = view->effective;
+    view->unseen.given &= ~seen.given;
     return has_read;
 }
 

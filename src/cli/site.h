@@ -16,6 +16,9 @@ bool mxh_cli_site_prepare(mxh_cli_t *cli);
 /* Prepares and connects. */
 bool mxh_cli_site_open(mxh_cli_t *cli);
 
+/* The flags, as an administrator's directives, and the site's config file. */
+mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli);
+
 /* These two say nothing when they fail: the reason is in mxh_db_error. */
 
 /* Ends the process if the server accepts the connection and then stays silent. */

@@ -75,9 +75,5 @@ bool mxh_modx_read(mxh_db_t *db, mxh_modx_t *modx, apr_pool_t *pool)
     for (int i = 0; i < rows->count; i++) {
         mxh_modx_take(modx, mxh_db_text(rows->items[i][0]), mxh_db_text(rows->items[i][1]), pool);
     }
-    if (!mxh_settings_has(&modx->settings, MXH_CORS_ENABLED)
-        || !mxh_number(&modx->settings, MXH_CORS_ENABLED)) {
-        modx->settings.given &= ~MXH_BIT(MXH_CORS_ORIGINS);
-    }
     return true;
 }

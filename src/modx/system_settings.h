@@ -22,7 +22,6 @@ const char *mxh_modx_parse(mxh_settings_t *settings, mxh_setting_id_t id, const 
  * beside the one that PHP now reads, so that one wins, in whichever order they come. */
 void mxh_modx_take(mxh_modx_t *modx, const char *key, const char *text, apr_pool_t *pool);
 
-/* CORS origins are left out unless CORS is enabled. */
 bool mxh_modx_read(mxh_db_t *db, mxh_modx_t *modx, apr_pool_t *pool);
 
 #endif

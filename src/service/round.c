@@ -20,7 +20,7 @@ static void adopt_settings(mxh_round_t *round, const mxh_settings_t *modx, apr_p
 {
     mxh_settings_t settings;
 
-    mxh_layers_resolve(&(mxh_layers_t){NULL, NULL, NULL}, modx, &settings, pool);
+    mxh_layers_resolve(&(mxh_layers_t){0}, modx, &settings, pool);
     round->modx_max_attempts = mxh_number(&settings, MXH_WEBHOOK_MAX_ATTEMPTS);
     round->modx_cache_seconds =
         mxh_number(&settings, MXH_CACHE_ENABLED) ? mxh_number(&settings, MXH_CACHE_TTL) : 0;

@@ -1,6 +1,5 @@
 #include "settings/layers.h"
 
-#include <apr_general.h>
 #include <apr_strings.h>
 
 #include "base/util.h"
@@ -10,20 +9,12 @@
 #define QUOTA_BITS (MXH_BIT(MXH_RATE_MAX) | MXH_BIT(MXH_RATE_WINDOW))
 #define NETWORK_BITS (MXH_BIT(MXH_RATE_EXEMPT) | MXH_BIT(MXH_TRUSTED_PROXIES))
 
-static mxh_setting_id_t take_lowest(apr_uint64_t *bits)
-{
-    mxh_setting_id_t id = (mxh_setting_id_t)__builtin_ctzll(*bits);
-
-    *bits &= *bits - 1;
-    return id;
-}
-
 static void overlay(mxh_settings_t *under, const mxh_settings_t *over)
 {
     if (over) {
         under->given |= over->given;
         for (apr_uint64_t bits = over->given; bits;) {
-            mxh_setting_id_t id = take_lowest(&bits);
+            mxh_setting_id_t id = mxh_settings_take_lowest(&bits);
 
             under->values[id] = over->values[id];
         }
@@ -162,7 +153,7 @@ static void apply_ceilings(const mxh_layers_t *layers, mxh_settings_t *out, apr_
         bits |= NETWORK_BITS;
     }
     while (bits) {
-        mxh_setting_id_t id = take_lowest(&bits);
+        mxh_setting_id_t id = mxh_settings_take_lowest(&bits);
 
         if (mxh_setting_is_blob(id)) {
             out->values[id].blob = bound_networks(layers, out, id, pool);
@@ -185,7 +176,13 @@ void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, 
                         apr_pool_t *pool)
 {
     *out = mxh_settings_defaults;
+    overlay(out, layers->config_file);
     overlay(out, modx);
+    /* MODX's origins count only while its CORS is enabled. A directive's always do. */
+    if (!mxh_number(out, MXH_CORS_ENABLED)) {
+        out->given &= ~MXH_BIT(MXH_CORS_ORIGINS);
+        out->values[MXH_CORS_ORIGINS] = mxh_settings_defaults.values[MXH_CORS_ORIGINS];
+    }
     overlay(out, layers->admin);
     overlay(out, layers->tenant);
     if (!(out->given & DATABASE_BITS)) {
@@ -193,49 +190,5 @@ void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, 
     }
     if (layers->ceiling) {
         apply_ceilings(layers, out, pool);
-    }
-}
-
-static apr_size_t blob_bytes(const mxh_blob_t *blob)
-{
-    return sizeof(*blob) + blob->size + 1;
-}
-
-apr_size_t mxh_settings_pack(const mxh_settings_t *settings, void *packed, apr_size_t capacity)
-{
-    apr_size_t used = sizeof(settings->given);
-
-    memcpy(packed, &settings->given, used);
-    for (apr_uint64_t bits = settings->given; bits;) {
-        mxh_setting_id_t id = take_lowest(&bits);
-        const mxh_value_t *value = &settings->values[id];
-        bool is_blob = mxh_setting_is_blob(id);
-        apr_size_t size = is_blob ? blob_bytes(value->blob) : sizeof(value->number);
-
-        if (used + APR_ALIGN_DEFAULT(size) > capacity) {
-            return 0;
-        }
-        memcpy((char *)packed + used, is_blob ? (const void *)value->blob : &value->number, size);
-        used += APR_ALIGN_DEFAULT(size);
-    }
-    return used;
-}
-
-void mxh_settings_unpack(const void *packed, mxh_settings_t *settings)
-{
-    const char *next = (const char *)packed + sizeof(settings->given);
-
-    memcpy(&settings->given, packed, sizeof(settings->given));
-    for (apr_uint64_t bits = settings->given; bits;) {
-        mxh_setting_id_t id = take_lowest(&bits);
-
-        if (mxh_setting_is_blob(id)) {
-            settings->values[id].blob = (const mxh_blob_t *)next;
-            next += APR_ALIGN_DEFAULT(blob_bytes(settings->values[id].blob));
-        }
-        else {
-            memcpy(&settings->values[id].number, next, sizeof(apr_int64_t));
-            next += sizeof(apr_int64_t);
-        }
     }
 }

@@ -2,7 +2,7 @@
 #ifndef MXH_LAYERS_H
 #define MXH_LAYERS_H
 
-#include "settings/settings.h"
+#include "settings/values.h"
 
 /* Directives, by who wrote them. A layer is NULL where nobody did, and is never changed once
  * merged. A tenant's value is dropped when an inner section of the administrator gives one. */
@@ -10,6 +10,7 @@ typedef struct {
     const mxh_settings_t *admin;
     const mxh_settings_t *tenant;
     const mxh_settings_t *ceiling;
+    const mxh_settings_t *config_file; /* MODX's $config_options, which only the command reads */
 } mxh_layers_t;
 
 typedef struct {
@@ -46,8 +47,8 @@ mxh_value_t mxh_layers_admin_value(const mxh_layers_t *layers, mxh_setting_id_t 
 
 mxh_mode_t mxh_layers_mode(const mxh_layers_t *layers);
 
-/* Directives over `modx` (or NULL) over defaults, under the ceilings. Every value of `out` is
- * usable; a query limit that is not in out->given is left to PHP. */
+/* Directives over `modx` (or NULL) over the config file over defaults, under the ceilings. Every
+ * value of `out` is usable; a query limit that is not in out->given is left to PHP. */
 void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, mxh_settings_t *out,
                         apr_pool_t *pool);
 
@@ -55,11 +56,5 @@ void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, 
 mxh_quota_t mxh_layers_bound_quota(const mxh_layers_t *layers, mxh_quota_t quota);
 
 bool mxh_setting_takes_ceiling(mxh_setting_id_t id);
-
-/* Settings as bytes without pointers: the given bits, then each value in order. Packing returns
- * the size, or 0 if they do not fit. Unpacked blobs point into `packed`, which is 8-byte aligned.
- */
-apr_size_t mxh_settings_pack(const mxh_settings_t *settings, void *packed, apr_size_t capacity);
-void mxh_settings_unpack(const void *packed, mxh_settings_t *settings);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <apr_cstr.h>
 
-#include "base/digest.h"
-
 #define TENANT MXH_SCOPE_TENANT
 #define ADMIN MXH_SCOPE_ADMIN
 #define LARGEST APR_INT32_MAX
@@ -127,34 +125,6 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
         {NULL, "webhook_allow_private_urls", MXH_TYPE_FLAG, TENANT, "Off", 0, 0, NULL},
 };
 /* clang-format on */
-
-mxh_settings_t mxh_settings_defaults;
-
-const mxh_blob_t *mxh_blob_make(apr_pool_t *pool, const void *data, apr_size_t size)
-{
-    mxh_blob_t *blob = apr_palloc(pool, sizeof(*blob) + size + 1);
-
-    blob->digest = mxh_digest(data, size);
-    blob->size = size;
-    memcpy(blob->data, data, size);
-    blob->data[size] = '\0';
-    return blob;
-}
-
-void mxh_settings_init(apr_pool_t *pool)
-{
-    const mxh_blob_t *empty = mxh_blob_make(pool, "", 0);
-
-    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-        if (mxh_setting_table[id].fallback) {
-            mxh_settings_parse(&mxh_settings_defaults, id, mxh_setting_table[id].fallback, pool);
-        }
-        else {
-            mxh_settings_defaults.values[id].blob = empty;
-        }
-    }
-    mxh_settings_defaults.given = 0;
-}
 
 mxh_setting_id_t mxh_setting_find(const char *directive)
 {

@@ -2,8 +2,6 @@
 #ifndef MXH_SETTINGS_H
 #define MXH_SETTINGS_H
 
-#include <apr_pools.h>
-
 #include "base/address.h"
 #include "base/text.h"
 
@@ -125,23 +123,17 @@ typedef struct {
     mxh_value_t values[MXH_SETTING_COUNT];
 } mxh_settings_t;
 
-/* Every value is usable and none is given. Valid after mxh_settings_init. */
-extern mxh_settings_t mxh_settings_defaults;
-
-void mxh_settings_init(apr_pool_t *pool);
-
-const mxh_blob_t *mxh_blob_make(apr_pool_t *pool, const void *data, apr_size_t size);
-
-/* Sets one value from what a user typed. Returns NULL, or what the setting accepts. */
-const char *mxh_settings_parse(mxh_settings_t *settings, mxh_setting_id_t id, const char *text,
-                               apr_pool_t *pool);
-
-/* A value as a directive would take it. */
-const char *mxh_settings_format(const mxh_settings_t *settings, mxh_setting_id_t id,
-                                apr_pool_t *pool);
-
 /* By directive, in any case. MXH_SETTING_COUNT if there is none. */
 mxh_setting_id_t mxh_setting_find(const char *directive);
+
+/* For going through a set of MXH_BITs. */
+static inline mxh_setting_id_t mxh_settings_take_lowest(apr_uint64_t *bits)
+{
+    mxh_setting_id_t id = (mxh_setting_id_t)__builtin_ctzll(*bits);
+
+    *bits &= *bits - 1;
+    return id;
+}
 
 static inline bool mxh_setting_is_blob(mxh_setting_id_t id)
 {

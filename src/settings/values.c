@@ -1,5 +1,4 @@
-/* Settings to and from the text that people type. */
-#include "settings/settings.h"
+#include "settings/values.h"
 
 #include <stdlib.h>
 
@@ -9,6 +8,7 @@
 #include <apr_strings.h>
 #include <apr_tables.h>
 
+#include "base/digest.h"
 #include "base/util.h"
 
 #define MEMCACHED_PORT 11211
@@ -17,6 +17,34 @@
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static const char *const mode_names[] = {"Off", "On", "Shadow"};
+
+mxh_settings_t mxh_settings_defaults;
+
+const mxh_blob_t *mxh_blob_make(apr_pool_t *pool, const void *data, apr_size_t size)
+{
+    mxh_blob_t *blob = apr_palloc(pool, sizeof(*blob) + size + 1);
+
+    blob->digest = mxh_digest(data, size);
+    blob->size = size;
+    memcpy(blob->data, data, size);
+    blob->data[size] = '\0';
+    return blob;
+}
+
+void mxh_settings_init(apr_pool_t *pool)
+{
+    const mxh_blob_t *empty = mxh_blob_make(pool, "", 0);
+
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        if (mxh_setting_table[id].fallback) {
+            mxh_settings_parse(&mxh_settings_defaults, id, mxh_setting_table[id].fallback, pool);
+        }
+        else {
+            mxh_settings_defaults.values[id].blob = empty;
+        }
+    }
+    mxh_settings_defaults.given = 0;
+}
 
 static bool is_one_of(const char *text, const char *const *words)
 {

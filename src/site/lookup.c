@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "modx/system_settings.h"
+#include "settings/packing.h"
 
 #define MAX_WAIT MXH_MSEC(900)
 #define SLOW_AFTER MXH_MSEC(800)

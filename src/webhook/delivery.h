@@ -33,7 +33,8 @@ typedef struct mxh_delivery_t {
     apr_size_t bytes;
 
     mxh_outcome_t outcome;
-    int status; /* of the answer, or 0 */
+    int status;      /* of the answer, or 0 */
+    bool is_guarded; /* the address guard refused it */
     apr_time_t ended_at;
     char error[MXH_ERROR_SIZE];
 } mxh_delivery_t;

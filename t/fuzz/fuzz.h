@@ -7,7 +7,7 @@
 
 #include <apr_strings.h>
 
-#include "settings/settings.h"
+#include "settings/values.h"
 
 #define FUZZ_LINES 3
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

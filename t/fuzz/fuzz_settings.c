@@ -1,5 +1,6 @@
 /* A MODX key, database parameters, and a value that is tried for every setting. */
 #include "fuzz.h"
+#include "settings/packing.h"
 
 #include <jansson.h>
 

@@ -47,7 +47,7 @@ def test_the_reference_lists_the_modules_directives(httpd):
 
 def test_the_reference_follows_the_settings_table():
     reference = read_reference()
-    settings = SETTING.findall((CHECKOUT / "src" / "site" / "settings.c").read_text())
+    settings = SETTING.findall((CHECKOUT / "src" / "settings" / "settings.c").read_text())
     assert set(reference) - {setting[0] for setting in settings} == {
         "MxHeadlessCeiling", "MxHeadlessStatus", "MxHeadlessCatcher"}
     for name, modx_key, scope, default in settings:

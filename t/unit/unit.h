@@ -12,7 +12,7 @@
 #include <jansson.h>
 
 #include "base/util.h"
-#include "settings/settings.h"
+#include "settings/values.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

@@ -1,5 +1,3 @@
-#include <apr_cstr.h>
-
 #include "base/clock.h"
 #include "cli/output.h"
 #include "cli/subscriber.h"
@@ -7,10 +5,8 @@
 static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh_delivery_t *ping,
                    apr_interval_time_t spent)
 {
-    const char *answer = ping->error;
-
     if (ping->status) {
-        mxh_cli_say("%s", answer);
+        mxh_cli_say("%s", ping->error);
     }
     if (ping->outcome == MXH_DELIVERED) {
         mxh_cli_say("Delivered to %s in " MXH_ID " ms", subscriber->title,
@@ -21,9 +17,8 @@ static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh
         return mxh_cli_fail(cli, "%s answered %d, and only 2xx counts as delivered",
                             subscriber->title, ping->status);
     }
-    bool is_guarded = ping->outcome == MXH_FAILED && apr_cstr_skip_prefix(answer, "Unsafe ");
-    return mxh_cli_fail(cli, "%s: %s%s", subscriber->title, answer,
-                        is_guarded ? " (see --allow-networks and --allow-private)" : "");
+    return mxh_cli_fail(cli, "%s: %s%s", subscriber->title, ping->error,
+                        ping->is_guarded ? " (see --allow-networks and --allow-private)" : "");
 }
 
 static bool run(mxh_cli_t *cli)

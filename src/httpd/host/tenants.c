@@ -10,6 +10,7 @@
 #include "httpd/host/memory.h"
 #include "httpd/host/thread.h"
 #include "service/source.h"
+#include "settings/packing.h"
 
 #define PATH_SIZE 512
 #define SETTINGS_BYTES 1024

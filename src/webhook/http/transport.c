@@ -7,6 +7,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "webhook/http/options.h"
 #include "webhook/http/signature.h"
 
 #define MAX_ANSWER_BYTES 65536
@@ -213,24 +214,6 @@ static void make_headers(attempt_t *attempt)
     add_header(attempt, "Expect:");
 }
 
-static void set_trust(const attempt_t *attempt)
-{
-    long verify = attempt->reach == MXH_REACH_VERIFIED;
-
-    curl_easy_setopt(attempt->easy, CURLOPT_SSL_VERIFYPEER, verify);
-    curl_easy_setopt(attempt->easy, CURLOPT_SSL_VERIFYHOST, 2 * verify);
-    if (attempt->policy.ca_file) {
-        curl_easy_setopt(attempt->easy, CURLOPT_CAINFO, attempt->policy.ca_file);
-        curl_easy_setopt(attempt->easy, CURLOPT_CAPATH, NULL);
-    }
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* With a directory as well, libcurl parses the whole bundle again for each connection. */
-    else if (curl_version_info(CURLVERSION_NOW)->cainfo) {
-        curl_easy_setopt(attempt->easy, CURLOPT_CAPATH, NULL);
-    }
-#endif
-}
-
 static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach_t reach)
 {
     const mxh_delivery_t *delivery = attempt->delivery;
@@ -241,18 +224,10 @@ static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach
     curl_easy_reset(easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, attempt);
     curl_easy_setopt(easy, CURLOPT_SHARE, attempt->connections->share);
-    curl_easy_setopt(easy, CURLOPT_URL, delivery->url.data);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    mxh_options_set_common(easy, delivery->url.data, MXH_MAX(left_ms, 1L), attempt->curl_error);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, attempt->headers);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)delivery->payload.size);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, delivery->payload.data);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, MXH_MAX(left_ms, 1L));
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* whatever the environment says */
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* or a timeout waits for a slow resolver */
-#endif
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, attempt->curl_error);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, attempt);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, read_header);
@@ -260,7 +235,7 @@ static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, read_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, attempt);
     if (attempt->url.is_https) {
-        set_trust(attempt);
+        mxh_options_set_trust(easy, reach == MXH_REACH_VERIFIED, attempt->policy.ca_file);
     }
     if (curl_multi_add_handle(transport->multi, easy) != CURLM_OK) {
         abort();
@@ -291,6 +266,7 @@ static bool is_sendable(mxh_delivery_t *delivery, const mxh_policy_t *policy, mx
                          "The event name holds a line break or another control character");
     }
     else if (!mxh_policy_allows_name(policy, url)) {
+        delivery->is_guarded = true;
         mxh_delivery_end(delivery, MXH_FAILED, "Unsafe or missing webhook URL: %s is a local name",
                          url->host);
     }
@@ -360,6 +336,7 @@ static void judge_answer(const attempt_t *attempt)
 static void judge_silence(const attempt_t *attempt, CURLcode code)
 {
     if (*attempt->refused && !attempt->opened) {
+        attempt->delivery->is_guarded = true;
         mxh_delivery_end(attempt->delivery, MXH_FAILED,
                          "Unsafe or missing webhook URL: %s is a private or reserved address",
                          attempt->refused);

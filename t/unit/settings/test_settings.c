@@ -1,6 +1,7 @@
 #include "../unit.h"
 
 #include "modx/system_settings.h"
+#include "settings/packing.h"
 
 static const char *understood(mxh_setting_id_t id, const char *text)
 {

@@ -1,0 +1,31 @@
+#include "webhook/http/options.h"
+
+void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms,
+                            char error[CURL_ERROR_SIZE])
+{
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, timeout_ms);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, error);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* whatever the environment says */
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* or a timeout waits for a slow resolver */
+#endif
+}
+
+void mxh_options_set_trust(CURL *easy, bool verifies, const char *ca_file)
+{
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, (long)verifies);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 2L * verifies);
+    if (ca_file) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* With a directory as well, libcurl parses the whole bundle again for each connection. */
+    else if (curl_version_info(CURLVERSION_NOW)->cainfo) {
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+#endif
+}

@@ -1,0 +1,17 @@
+/* What every request that we make with libcurl has in common. */
+#ifndef MXH_OPTIONS_H
+#define MXH_OPTIONS_H
+
+#include <stdbool.h>
+
+#include <curl/curl.h>
+
+/* HTTP/1.1 to the URL itself, with no proxy, no signal and no redirect. `error` must outlast the
+ * request. */
+void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms,
+                            char error[CURL_ERROR_SIZE]);
+
+/* `ca_file` replaces the system's authorities, unless it is NULL. */
+void mxh_options_set_trust(CURL *easy, bool verifies, const char *ca_file);
+
+#endif
