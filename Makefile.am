@@ -51,7 +51,12 @@ libmxh_la_SOURCES = \
 	src/webhook/http/signature.c src/webhook/http/signature.h \
 	src/webhook/http/transport.c src/webhook/http/transport.h \
 	src/webhook/send/queue.c src/webhook/send/queue.h \
+	src/webhook/store/claims.c src/webhook/store/claims.h \
+	src/webhook/store/inserts.c src/webhook/store/inserts.h \
 	src/webhook/store/outbox.c src/webhook/store/outbox.h \
+	src/webhook/store/scans.c src/webhook/store/scans.h \
+	src/webhook/store/selection.c src/webhook/store/selection.h \
+	src/webhook/store/subscriptions.c src/webhook/store/subscriptions.h \
 	src/service/round.c src/service/round.h \
 	src/service/scheduler.c \
 	src/service/sender.c src/service/sender.h \

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "cli/output.h"
-#include "webhook/events/emitter.h"
+#include "webhook/store/subscriptions.h"
 
 #define COLUMN_GAP 2
 

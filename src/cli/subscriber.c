@@ -10,29 +10,28 @@
 
 #define PINGS_AT_ONCE 32
 
-static const apr_array_header_t *read_subscribers(mxh_cli_t *cli, const char *condition)
+/* `subscriptions` is NULL where they could not be read. */
+static const apr_array_header_t *describe(mxh_cli_t *cli, const apr_array_header_t *subscriptions)
 {
     apr_pool_t *pool = cli->pool;
-    const mxh_rows_t *rows = mxh_db_select(
-        cli->db, pool, "SELECT id, name, url, secret, events, active FROM %s WHERE %s ORDER BY id",
-        mxh_db_table(cli->db, pool, MXH_SUBSCRIPTIONS_TABLE), condition);
 
-    if (!rows) {
+    if (!subscriptions) {
         mxh_cli_fail_db(cli);
         return NULL;
     }
-    apr_array_header_t *subscribers = apr_array_make(pool, rows->count, sizeof(mxh_subscriber_t));
-    for (int i = 0; i < rows->count; i++) {
-        const mxh_span_t *row = rows->items[i];
-        mxh_span_t url = mxh_span_trim(mxh_span(mxh_db_text(row[2])));
+    apr_array_header_t *subscribers =
+        apr_array_make(pool, subscriptions->nelts, sizeof(mxh_subscriber_t));
+    for (int i = 0; i < subscriptions->nelts; i++) {
+        const mxh_subscription_t *row = &APR_ARRAY_IDX(subscriptions, i, mxh_subscription_t);
+        mxh_span_t url = mxh_span_trim(mxh_span(row->url));
 
         APR_ARRAY_PUSH(subscribers, mxh_subscriber_t) = (mxh_subscriber_t){
-            .id = mxh_db_number(row[0]),
-            .title = apr_psprintf(pool, "subscription %s (%s)", row[0].data, mxh_db_text(row[1])),
+            .id = row->id,
+            .title = apr_psprintf(pool, "subscription " MXH_ID " (%s)", row->id, row->name),
             .url = apr_pstrmemdup(pool, url.data, url.size),
-            .secret = mxh_db_text(row[3]),
-            .events = mxh_subscription_events(row[4].data, pool),
-            .is_active = mxh_db_number(row[5]) == 1,
+            .secret = row->secret,
+            .events = row->events,
+            .is_active = row->is_active,
         };
     }
     return subscribers;
@@ -46,7 +45,7 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli)
         return NULL;
     }
     const apr_array_header_t *found =
-        read_subscribers(cli, apr_psprintf(cli->pool, "id = " MXH_ID, id));
+        describe(cli, mxh_subscriptions_with_id(cli->db, id, cli->pool));
     if (found && !found->nelts) {
         mxh_cli_fail(cli, "there is no subscription " MXH_ID, id);
         return NULL;
@@ -56,7 +55,7 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli)
 
 const apr_array_header_t *mxh_subscribers_active(mxh_cli_t *cli)
 {
-    return read_subscribers(cli, "active = 1");
+    return describe(cli, mxh_subscriptions_active(cli->db, cli->pool));
 }
 
 /* Returns whether any address may be reached. */

@@ -3,8 +3,9 @@
 #define MXH_SUBSCRIBER_H
 
 #include "cli/cli.h"
-#include "webhook/events/emitter.h"
+#include "webhook/events/event.h"
 #include "webhook/http/transport.h"
+#include "webhook/store/subscriptions.h"
 
 typedef struct {
     apr_int64_t id;

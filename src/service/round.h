@@ -8,7 +8,7 @@
 
 #include "service/source.h"
 #include "webhook/events/manager.h"
-#include "webhook/store/outbox.h"
+#include "webhook/store/claims.h"
 
 #define MXH_MAX_WANTS 64
 

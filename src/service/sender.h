@@ -6,7 +6,7 @@
 
 #include "service/source.h"
 #include "webhook/http/transport.h"
-#include "webhook/store/outbox.h"
+#include "webhook/store/claims.h"
 
 typedef struct mxh_sender_t mxh_sender_t;
 

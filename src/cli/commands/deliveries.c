@@ -1,10 +1,10 @@
 #include <unistd.h>
 
+#include "cli/filter.h"
 #include "cli/flags.h"
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/site.h"
-#include "cli/walk.h"
 
 #define ROWS_ON_A_TERMINAL 50
 
@@ -28,29 +28,32 @@ static bool run(mxh_cli_t *cli)
     apr_int64_t limit = is_abridged ? ROWS_ON_A_TERMINAL : 0;
     mxh_filter_t filter = {0};
     const mxh_rows_t *rows;
-    mxh_walk_t walk;
+    mxh_selection_t selection;
 
     if (!mxh_filter_from_flags(cli, &filter) || !mxh_flag_integer(cli, MXH_FLAG_LIMIT, &limit)
-        || !mxh_cli_site_open(cli) || !mxh_walk_begin(&walk, cli, &filter)) {
+        || !mxh_cli_site_open(cli)) {
         return false;
     }
+    mxh_selection_open(&selection, cli->db, &filter, cli->pool);
+
     const char *names = mxh_listing_names(&listing, cli->pool);
     limit = limit > 0 ? limit : APR_INT64_MAX;
-    while (!ferror(stdout) && (rows = mxh_walk_newest(&walk, names, limit - listing.printed))) {
-        mxh_listing_print(&listing, rows, walk.pool);
+    while (!ferror(stdout)
+           && (rows = mxh_selection_newest(&selection, names, limit - listing.printed))) {
+        mxh_listing_print(&listing, rows, selection.pool);
         if (!isatty(STDOUT_FILENO)) {
             mxh_progress_show("Deliveries listed", listing.printed);
         }
     }
     /* A JSON array that was cut short stays open, so that nobody takes it for the whole. */
-    if (walk.has_failed) {
-        return false;
+    if (selection.has_failed) {
+        return mxh_cli_fail_db(cli);
     }
     mxh_listing_end(&listing, "No deliveries");
-    if (is_abridged && mxh_walk_newest(&walk, "id", 1)) {
+    if (is_abridged && mxh_selection_newest(&selection, "id", 1)) {
         mxh_cli_warn("these are the newest %d; --limit=0 lists all", ROWS_ON_A_TERMINAL);
     }
-    return !walk.has_failed;
+    return !selection.has_failed || mxh_cli_fail_db(cli);
 }
 
 const mxh_command_t mxh_command_deliveries = {

@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "cli/config_file.h"
+#include "cli/filter.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/site.h"
 #include "cli/subscriber.h"
-#include "cli/walk.h"
 #include "webhook/events/event_names.h"
 
 /* Longer than the PHP worker's minute, and than a tenant's slowest poll. */
@@ -71,12 +71,8 @@ static bool check_tables(doctor_t *doctor)
         const char *remedy;
     } tables[] = {
         {"system_settings", "`key`, `value`", PROBLEM, "Check the database and the table prefix."},
-        {MXH_SUBSCRIPTIONS_TABLE, "id, name, url, secret, events, active", PROBLEM,
-         INSTALL_PACKAGE},
-        {MXH_DELIVERIES_TABLE,
-         "id, subscription_id, event, payload, url, secret, status, attempts, last_error,"
-         " created_on, delivered_on, next_attempt_on",
-         PROBLEM, INSTALL_PACKAGE},
+        {MXH_SUBSCRIPTIONS_TABLE, MXH_SUBSCRIPTION_COLUMNS, PROBLEM, INSTALL_PACKAGE},
+        {MXH_DELIVERIES_TABLE, MXH_DELIVERY_COLUMNS, PROBLEM, INSTALL_PACKAGE},
         {"mxheadless_api_keys", "lookup_id, secret_hash, rate_limit_max, rate_limit_window",
          WARNING, "API keys get no quota of their own. " INSTALL_PACKAGE},
         {"mxheadless_oauth_clients", "id, rate_limit_max, rate_limit_window", WARNING,
@@ -107,12 +103,12 @@ static bool check_tables(doctor_t *doctor)
 
 static void check_rights(doctor_t *doctor)
 {
-    mxh_db_t *db = doctor->cli->db;
-    const char *table = mxh_db_table(db, doctor->pool, MXH_DELIVERIES_TABLE);
+    const mxh_outbox_t outbox = {.db = doctor->cli->db};
 
-    if (mxh_db_run(db, doctor->pool, "UPDATE %s SET attempts = 0 WHERE 1 = 0", table) < 0) {
-        find(doctor, PROBLEM, "Cannot claim deliveries: %s", mxh_db_error(db));
-        advise(doctor, "Grant the database user UPDATE on %s.", table);
+    if (!mxh_outbox_may_update(&outbox, doctor->pool)) {
+        find(doctor, PROBLEM, "Cannot claim deliveries: %s", mxh_db_error(outbox.db));
+        advise(doctor, "Grant the database user UPDATE on %s.",
+               mxh_outbox_table(&outbox, doctor->pool));
     }
 }
 
@@ -285,12 +281,10 @@ static void check_subscriptions(doctor_t *doctor)
 
 static void check_backlog(doctor_t *doctor)
 {
-    const char *is_overdue =
-        apr_psprintf(doctor->pool, "COALESCE(next_attempt_on, created_on) < %u",
-                     mxh_clock_unix() - STALL_SECONDS);
-    apr_int64_t overdue =
-        mxh_walk_count(doctor->cli, &(mxh_filter_t){.status = "pending", .condition = is_overdue});
-    apr_int64_t failed = mxh_walk_count(doctor->cli, &(mxh_filter_t){.status = "failed"});
+    apr_int64_t overdue = mxh_filter_count(
+        doctor->cli,
+        &(mxh_filter_t){.status = "pending", .due_before = mxh_clock_unix() - STALL_SECONDS});
+    apr_int64_t failed = mxh_filter_count(doctor->cli, &(mxh_filter_t){.status = "failed"});
 
     if (overdue < 0 || failed < 0) {
         doctor->counts[PROBLEM]++;

@@ -1,14 +1,11 @@
 /* enable, disable and unsubscribe: each is the one before it and a step more. */
+#include "cli/filter.h"
 #include "cli/output.h"
 #include "cli/subscriber.h"
-#include "cli/walk.h"
 
 static bool set_active(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, bool is_active)
 {
-    return mxh_db_run(cli->db, cli->pool, "UPDATE %s SET active = %d WHERE id = " MXH_ID,
-                      mxh_db_table(cli->db, cli->pool, MXH_SUBSCRIPTIONS_TABLE), is_active,
-                      subscriber->id)
-               >= 0
+    return mxh_subscriptions_set_active(cli->db, subscriber->id, is_active, cli->pool)
            || mxh_cli_fail_db(cli);
 }
 
@@ -18,18 +15,12 @@ static const char *stop_deliveries(mxh_cli_t *cli, const mxh_subscriber_t *subsc
                                    const char *reason)
 {
     const mxh_filter_t filter = {.status = "pending", .subscription = subscriber->id};
-    mxh_walk_t walk;
+    apr_int64_t failed =
+        set_active(cli, subscriber, false)
+            ? mxh_filter_change(cli, &filter, &(mxh_row_change_t){MXH_GIVE_UP, reason})
+            : -1;
 
-    if (!set_active(cli, subscriber, false) || !mxh_walk_begin(&walk, cli, &filter)) {
-        return NULL;
-    }
-    const char *statement = apr_psprintf(
-        cli->pool, "UPDATE %s SET status = 'failed', next_attempt_on = NULL, last_error = %s",
-        walk.target, mxh_db_quote(cli->db, cli->pool, reason));
-    for (const char *ids; (ids = mxh_walk_ids(&walk));) {
-        mxh_walk_change(&walk, statement, ids);
-    }
-    return walk.has_failed ? NULL : mxh_output_deliveries(walk.changed, cli->pool);
+    return failed < 0 ? NULL : mxh_output_deliveries(failed, cli->pool);
 }
 
 static bool enable(mxh_cli_t *cli)
@@ -66,9 +57,7 @@ static bool unsubscribe(mxh_cli_t *cli)
     if (!stopped) {
         return false;
     }
-    if (mxh_db_run(cli->db, cli->pool, "DELETE FROM %s WHERE id = " MXH_ID,
-                   mxh_db_table(cli->db, cli->pool, MXH_SUBSCRIPTIONS_TABLE), subscriber->id)
-        < 0) {
+    if (!mxh_subscriptions_remove(cli->db, subscriber->id, cli->pool)) {
         return mxh_cli_fail_db(cli);
     }
     mxh_cli_say("Removed %s, and failed its queue of %s", subscriber->title, stopped);

@@ -1,12 +1,11 @@
+#include "cli/filter.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
-#include "cli/walk.h"
 
 static bool run(mxh_cli_t *cli)
 {
     apr_int64_t until = 0;
-    mxh_walk_t walk;
 
     if (!cli->flags[MXH_FLAG_OLDER_THAN]) {
         return mxh_cli_misuse(cli, "prune needs an age, such as --older-than=30d");
@@ -14,24 +13,13 @@ static bool run(mxh_cli_t *cli)
     if (!mxh_flag_moment(cli, MXH_FLAG_OLDER_THAN, &until) || !mxh_cli_site_open(cli)) {
         return false;
     }
-    const mxh_filter_t filter = {
-        .status = "delivered",
-        .condition =
-            apr_psprintf(cli->pool, "COALESCE(delivered_on, created_on) <= " MXH_ID, until),
-    };
-    if (!mxh_walk_begin(&walk, cli, &filter)) {
+    const mxh_filter_t filter = {.status = "delivered", .delivered_before = MXH_MAX(until, 0) + 1};
+    apr_int64_t deleted = mxh_filter_change(cli, &filter, &(mxh_row_change_t){.kind = MXH_DELETE});
+
+    if (deleted < 0) {
         return false;
     }
-    /* MySQL takes an index hint only in this form. Without one it may scan, and lock, the table. */
-    const char *statement = apr_psprintf(cli->pool, "DELETE %s FROM %s",
-                                         mxh_db_is_sqlite(cli->db) ? "" : walk.table, walk.target);
-    for (const char *ids; (ids = mxh_walk_ids(&walk));) {
-        mxh_walk_change(&walk, statement, ids);
-    }
-    if (walk.has_failed) {
-        return false;
-    }
-    mxh_cli_say("Deleted %s", mxh_output_deliveries(walk.changed, cli->pool));
+    mxh_cli_say("Deleted %s", mxh_output_deliveries(deleted, cli->pool));
     return true;
 }
 

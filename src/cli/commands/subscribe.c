@@ -1,10 +1,7 @@
 /* In place of the PHP package's webhook-subscribe.php, whose lines of output scripts may read. */
-#include <stdlib.h>
-
 #include <apr_cstr.h>
 #include <jansson.h>
 
-#include "base/clock.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
@@ -15,12 +12,6 @@
 #define MAX_NAME 255
 #define MAX_URL 2048
 #define MAX_SECRET 255
-
-typedef struct {
-    const char *name, *url, *secret;
-    apr_array_header_t *events;
-    bool is_active;
-} request_t;
 
 static bool refuse_as_php(mxh_cli_t *cli, const char *line)
 {
@@ -76,7 +67,7 @@ static bool read_events(mxh_cli_t *cli, apr_array_header_t *events)
     return true;
 }
 
-static bool read_secret(mxh_cli_t *cli, request_t *request)
+static bool read_secret(mxh_cli_t *cli, mxh_subscription_t *request)
 {
     request->secret = mxh_flag_text(cli, MXH_FLAG_SECRET);
     if (!*request->secret) {
@@ -91,49 +82,21 @@ static bool read_secret(mxh_cli_t *cli, request_t *request)
                || mxh_cli_misuse(cli, "--secret holds a control character"));
 }
 
-static bool read_request(mxh_cli_t *cli, request_t *request)
+static bool read_request(mxh_cli_t *cli, mxh_subscription_t *request)
 {
-    *request = (request_t){
+    apr_array_header_t *events = apr_array_make(cli->pool, 4, sizeof(const char *));
+
+    *request = (mxh_subscription_t){
         .name = mxh_flag_text(cli, MXH_FLAG_NAME),
         .url = mxh_flag_text(cli, MXH_FLAG_URL),
-        .events = apr_array_make(cli->pool, 4, sizeof(const char *)),
+        .events = events,
         .is_active = !cli->flags[MXH_FLAG_INACTIVE],
     };
     if (!*request->name || !*request->url) {
         return refuse_as_php(cli, "Required: --name= and --url=");
     }
     return check_text(cli, "--name", request->name, MAX_NAME) && check_url(cli, request->url)
-           && read_events(cli, request->events) && read_secret(cli, request);
-}
-
-static const char *encode_events(const apr_array_header_t *events, apr_pool_t *pool)
-{
-    json_t *list = json_array();
-
-    for (int i = 0; i < events->nelts; i++) {
-        json_array_append_new(list, json_string(APR_ARRAY_IDX(events, i, const char *)));
-    }
-    char *json = json_dumps(list, JSON_COMPACT);
-    const char *copy = apr_pstrdup(pool, json);
-
-    free(json);
-    json_decref(list);
-    return copy;
-}
-
-/* Returns the new id, or 0. */
-static apr_int64_t save(mxh_db_t *db, const request_t *request, apr_pool_t *pool)
-{
-    int added = mxh_db_run(
-        db, pool,
-        "INSERT INTO %s (name, url, secret, events, active, created_on)"
-        " VALUES (%s, %s, %s, %s, %d, %u)",
-        mxh_db_table(db, pool, MXH_SUBSCRIPTIONS_TABLE), mxh_db_quote(db, pool, request->name),
-        mxh_db_quote(db, pool, request->url), mxh_db_quote(db, pool, request->secret),
-        mxh_db_quote(db, pool, encode_events(request->events, pool)), request->is_active,
-        mxh_clock_unix());
-
-    return added > 0 ? mxh_db_last_id(db, pool) : 0;
+           && read_events(cli, events) && read_secret(cli, request);
 }
 
 static void warn_if_unreachable(const mxh_cli_t *cli, const char *url)
@@ -153,12 +116,12 @@ static void warn_if_unreachable(const mxh_cli_t *cli, const char *url)
 
 static bool run(mxh_cli_t *cli)
 {
-    request_t request;
+    mxh_subscription_t request;
 
     if (!read_request(cli, &request) || !mxh_cli_site_open(cli)) {
         return false;
     }
-    apr_int64_t id = save(cli->db, &request, cli->pool);
+    apr_int64_t id = mxh_subscriptions_add(cli->db, &request, cli->pool);
     if (!id) {
         fputs("Failed to save subscription\n", stderr);
         return mxh_cli_fail_db(cli);

@@ -1,7 +1,7 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/site.h"
-#include "webhook/events/emitter.h"
+#include "webhook/store/subscriptions.h"
 
 static const mxh_column_t columns[] = {
     {"id", "ID", MXH_COLUMN_NUMBER},         {"name", "NAME", MXH_COLUMN_TEXT},
@@ -16,9 +16,8 @@ static bool run(mxh_cli_t *cli)
     if (!mxh_cli_site_open(cli)) {
         return false;
     }
-    const mxh_rows_t *rows = mxh_db_select(
-        cli->db, cli->pool, "SELECT %s FROM %s ORDER BY id", mxh_listing_names(&listing, cli->pool),
-        mxh_db_table(cli->db, cli->pool, MXH_SUBSCRIPTIONS_TABLE));
+    const mxh_rows_t *rows =
+        mxh_subscriptions_list(cli->db, mxh_listing_names(&listing, cli->pool), cli->pool);
     if (!rows) {
         return mxh_cli_fail_db(cli);
     }

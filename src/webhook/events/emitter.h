@@ -5,14 +5,7 @@
 #include "db/session.h"
 #include "webhook/events/event.h"
 
-#define MXH_SUBSCRIPTIONS_TABLE "mxheadless_webhook_subscriptions"
-
 typedef struct mxh_emitter_t mxh_emitter_t;
-
-/* The names (const char *) in a subscription's `events` column. NULL where PHP finds no list
- * there, and so matches every event. */
-apr_array_header_t *mxh_subscription_events(const char *column, apr_pool_t *pool);
-bool mxh_subscription_matches(const apr_array_header_t *events, const char *type);
 
 /* Reads the active subscriptions. On failure these three leave the reason in mxh_db_error. */
 mxh_emitter_t *mxh_emitter_create(mxh_db_t *db, apr_pool_t *pool);

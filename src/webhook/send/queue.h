@@ -4,7 +4,7 @@
 
 #include <apr_ring.h>
 
-#include "webhook/store/outbox.h"
+#include "webhook/store/claims.h"
 
 #define MXH_MAX_RANGES 32
 

@@ -1,55 +1,10 @@
 #include "webhook/store/outbox.h"
 
-#include <apr_hash.h>
 #include <apr_strings.h>
 
-#include "base/clock.h"
-
-#define IS_DUE "(next_attempt_on IS NULL OR next_attempt_on <= %u)"
-
-#define LEASE_MARGIN_SECONDS 5
-/* Of that margin, one second goes to rounding and one to recording. */
-#define START_WITHIN MXH_SEC(3)
-
-/* Claimed rows share this much memory. A subscription that holds none may draw on the reserve for
- * one row, and a small row is never kept waiting. */
-#define MAX_BYTES_HELD ((apr_int64_t)16 * 1024 * 1024)
-#define RESERVE_BYTES ((apr_int64_t)48 * 1024 * 1024)
-#define ALWAYS_AFFORDABLE_BYTES 16384
-/* One claim is one result, which must stay well within what db.h allows. */
-#define MAX_CLAIM_BYTES ((apr_int64_t)17 * 1024 * 1024)
-
-#define MAX_RANGES 20000
-
-typedef struct {
-    apr_array_header_t *ids;
-    apr_int64_t bytes;
-} picked_t;
-
-/* Rows with one outcome. */
-typedef struct {
-    apr_array_header_t *ids, *marks;
-} batch_t;
-
-static const char *table_of(const mxh_outbox_t *outbox, apr_pool_t *pool)
+const char *mxh_outbox_table(const mxh_outbox_t *outbox, apr_pool_t *pool)
 {
     return mxh_db_table(outbox->db, pool, MXH_DELIVERIES_TABLE);
-}
-
-/* SQLite measures text in characters. */
-static const char *payload_bytes(const mxh_outbox_t *outbox)
-{
-    return mxh_db_is_sqlite(outbox->db) ? "LENGTH(CAST(payload AS BLOB))" : "LENGTH(payload)";
-}
-
-/* A table that is emptied or restored gives out its ids again, so an id does not name a row. The
- * start of a payload holds its event's random id. */
-static const char *row_mark(const mxh_outbox_t *outbox)
-{
-    return mxh_db_is_sqlite(outbox->db)
-               ? "(id || '-' || subscription_id || '-' || LENGTH(url) || '-'"
-                 " || HEX(SUBSTR(CAST(payload AS BLOB), 1, 48)))"
-               : "CONCAT_WS('-', id, subscription_id, CRC32(url), CRC32(payload))";
 }
 
 static bool learn_indexes(mxh_outbox_t *outbox, apr_pool_t *pool)
@@ -67,7 +22,7 @@ static bool learn_indexes(mxh_outbox_t *outbox, apr_pool_t *pool)
                   {"subscription_id", outbox->by_subscription},
                   {"next_attempt_on", outbox->by_time}};
     const mxh_rows_t *rows =
-        mxh_db_select(outbox->db, pool, "SHOW INDEX FROM %s", table_of(outbox, pool));
+        mxh_db_select(outbox->db, pool, "SHOW INDEX FROM %s", mxh_outbox_table(outbox, pool));
 
     for (apr_size_t w = 0; rows && w < MXH_COUNT(wanted); w++) {
         *wanted[w].hint = '\0';
@@ -95,255 +50,16 @@ bool mxh_outbox_open(mxh_outbox_t *outbox, apr_pool_t *pool)
     return outbox->has_hints;
 }
 
-static void add_range(apr_array_header_t *ranges, const mxh_span_t *row)
+const mxh_rows_t *mxh_outbox_row(mxh_db_t *db, apr_int64_t id, const char *columns,
+                                 apr_pool_t *pool)
 {
-    if (row[1].data) {
-        APR_ARRAY_PUSH(ranges, mxh_range_t) =
-            (mxh_range_t){mxh_db_number(row[0]), mxh_db_number(row[1]), mxh_db_number(row[2])};
-    }
+    return mxh_db_select(db, pool, "SELECT %s FROM %s WHERE id = " MXH_ID, columns,
+                         mxh_db_table(db, pool, MXH_DELIVERIES_TABLE), id);
 }
 
-bool mxh_outbox_scan(mxh_outbox_t *outbox, apr_int64_t after, int limit, mxh_scan_t *scan,
-                     apr_array_header_t *ranges, apr_pool_t *pool)
+bool mxh_outbox_may_update(const mxh_outbox_t *outbox, apr_pool_t *pool)
 {
-    const mxh_rows_t *rows = mxh_db_select(
-        outbox->db, pool,
-        "SELECT subscription_id, MIN(due_id), MAX(due_id), COUNT(*), MAX(id), MIN(created_on)"
-        " FROM (SELECT id, subscription_id, created_on, CASE WHEN " IS_DUE " THEN id END AS due_id"
-        " FROM %s%s WHERE status = 'pending' AND id > " MXH_ID " ORDER BY id LIMIT %d) AS waiting"
-        " GROUP BY subscription_id, id >> %d",
-        mxh_clock_unix(), table_of(outbox, pool), outbox->by_status, after, limit, MXH_RANGE_BITS);
-
-    *scan = (mxh_scan_t){.last_id = after};
-    for (int i = 0; rows && i < rows->count; i++) {
-        apr_int64_t last_id = mxh_db_number(rows->items[i][4]);
-        apr_int64_t created_on = mxh_db_number(rows->items[i][5]);
-
-        add_range(ranges, rows->items[i]);
-        scan->pending += mxh_db_number(rows->items[i][3]);
-        scan->last_id = MXH_MAX(scan->last_id, last_id);
-        scan->oldest_on = i ? MXH_MIN(scan->oldest_on, created_on) : created_on;
-    }
-    return rows != NULL;
-}
-
-bool mxh_outbox_scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t until,
-                         apr_array_header_t *ranges, apr_pool_t *pool)
-{
-    const mxh_rows_t *rows = mxh_db_select(
-        outbox->db, pool,
-        "SELECT subscription_id, MIN(id), MAX(id) FROM %s%s WHERE next_attempt_on > " MXH_ID
-        " AND next_attempt_on <= " MXH_ID " AND status = 'pending'"
-        " GROUP BY subscription_id, id >> %d LIMIT %d",
-        table_of(outbox, pool), outbox->by_time, since, until, MXH_RANGE_BITS, MAX_RANGES);
-
-    for (int i = 0; rows && i < rows->count; i++) {
-        add_range(ranges, rows->items[i]);
-    }
-    return rows != NULL;
-}
-
-/* Picks the want's candidates, as far as memory allows. It locks nothing: a locking read of an
- * index's range would block PHP's inserts. */
-static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, apr_pool_t *pool)
-{
-    const mxh_rows_t *rows = mxh_db_select(
-        outbox->db, pool,
-        "SELECT id, %s FROM %s%s WHERE subscription_id = " MXH_ID " AND id >= " MXH_ID
-        " AND id <= " MXH_ID " AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d",
-        payload_bytes(outbox), table_of(outbox, pool), outbox->by_subscription,
-        want->range.subscription, want->range.first, want->range.last, mxh_clock_unix(),
-        want->rows);
-    apr_int64_t unused = MAX_BYTES_HELD - (apr_int64_t)mxh_delivery_bytes_held();
-
-    if (!rows) {
-        return false;
-    }
-    for (int i = 0; i < rows->count; i++) {
-        apr_int64_t id = mxh_db_number(rows->items[i][0]), size = mxh_db_number(rows->items[i][1]);
-        apr_int64_t room = unused - picked->bytes;
-
-        size = (size > MXH_MAX_PAYLOAD_BYTES ? 0 : size) + (apr_int64_t)sizeof(mxh_delivery_t);
-        room = i ? MXH_MIN(room, want->bytes)
-                 : MXH_MAX(room + (want->holds_none ? RESERVE_BYTES : 0), ALWAYS_AFFORDABLE_BYTES);
-        if (size > room || picked->bytes + size > MAX_CLAIM_BYTES) {
-            want->out_of_memory = i == 0;
-            return true;
-        }
-        want->bytes -= size;
-        want->range.first = id + (id < APR_INT64_MAX);
-        picked->bytes += size;
-        APR_ARRAY_PUSH(picked->ids, apr_int64_t) = id;
-    }
-    if (rows->count < want->rows) {
-        want->range.last = want->range.first - 1;
-    }
-    return true;
-}
-
-static mxh_delivery_t *make_delivery(const mxh_span_t *row)
-{
-    enum {
-        ROW_ID,
-        SUBSCRIPTION,
-        ATTEMPTS,
-        CREATED_ON,
-        DUE_ON,
-        EVENT,
-        URL,
-        SECRET,
-        MARK,
-        PAYLOAD
-    };
-    mxh_delivery_t *delivery = mxh_delivery_create(row[EVENT], row[URL], row[SECRET], row[PAYLOAD]);
-
-    delivery->id = mxh_db_number(row[ROW_ID]);
-    apr_cpystrn(delivery->mark, mxh_db_text(row[MARK]), sizeof(delivery->mark));
-    delivery->subscription = mxh_db_number(row[SUBSCRIPTION]);
-    delivery->attempts = mxh_db_number(row[ATTEMPTS]);
-    delivery->created_on = mxh_db_number(row[CREATED_ON]);
-    delivery->due_on = mxh_db_number(row[DUE_ON]);
-    if (!row[PAYLOAD].data || row[PAYLOAD].size > (apr_size_t)MXH_MAX_PAYLOAD_BYTES) {
-        mxh_delivery_end(delivery, MXH_UNUSABLE, "The payload is too large: over 16 MiB");
-    }
-    return delivery;
-}
-
-/* Locks those of `ids` that are still due, and moves their time past the attempt. */
-static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_t timeout_ms,
-                       mxh_deliveries_t *leased, apr_pool_t *pool)
-{
-    mxh_db_t *db = outbox->db;
-    const char *table = table_of(outbox, pool);
-
-    if (!mxh_db_begin(db, pool)) {
-        return false;
-    }
-    const mxh_rows_t *rows = mxh_db_select(
-        db, pool,
-        "SELECT id, subscription_id, attempts, created_on, next_attempt_on, event, url, secret,"
-        " %s, CASE WHEN %s <= %d THEN payload END FROM %s%s"
-        " WHERE id IN (%s) AND status = 'pending' AND " IS_DUE " ORDER BY id LIMIT %d%s",
-        row_mark(outbox), payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id,
-        mxh_db_id_list(pool, ids), mxh_clock_unix(), ids->nelts, mxh_db_for_update(db));
-    if (!rows) {
-        return false;
-    }
-    apr_time_t start_by = mxh_clock_steady() + START_WITHIN;
-    apr_int64_t lease = mxh_clock_unix() + (timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS;
-
-    apr_array_clear(ids);
-    for (int i = 0; i < rows->count; i++) {
-        mxh_delivery_t *delivery = make_delivery(rows->items[i]);
-
-        delivery->lease = lease;
-        delivery->start_by = start_by;
-        mxh_deliveries_push(leased, delivery);
-        APR_ARRAY_PUSH(ids, apr_int64_t) = delivery->id;
-    }
-    if (ids->nelts) {
-        int changed =
-            mxh_db_run(db, pool, "UPDATE %s%s SET next_attempt_on = " MXH_ID " WHERE id IN (%s)",
-                       table, outbox->by_id, lease, mxh_db_id_list(pool, ids));
-
-        /* Rows that cannot be hidden would be sent again and again. */
-        if (changed != ids->nelts) {
-            return changed >= 0 && mxh_db_fail(db, "a claim did not change its rows");
-        }
-    }
-    return mxh_db_commit(db, pool);
-}
-
-bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t timeout_ms,
-                      mxh_deliveries_t *claimed, apr_pool_t *pool)
-{
-    picked_t picked = {apr_array_make(pool, 256, sizeof(apr_int64_t)), 0};
-    mxh_deliveries_t leased = {0};
-
-    for (int i = 0; i < count; i++) {
-        if (!pick_rows(outbox, &wants[i], &picked, pool)) {
-            return false;
-        }
-    }
-    if (picked.ids->nelts && !lease_rows(outbox, picked.ids, timeout_ms, &leased, pool)) {
-        mxh_deliveries_destroy(&leased);
-        return false;
-    }
-    mxh_deliveries_move(claimed, &leased);
-    return true;
-}
-
-/* An UPDATE's tail, up to its list of ids. A success stands unless the row has been queued afresh.
- * Any other outcome is written only while the claim is still this one. */
-static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery,
-                                    apr_int64_t max_attempts, apr_pool_t *pool)
-{
-    apr_int64_t ended_on = apr_time_sec(delivery->ended_at), next = delivery->due_on;
-    const char *changes = "";
-
-    if (delivery->outcome == MXH_DELIVERED) {
-        return apr_psprintf(
-            pool,
-            "status = 'delivered', attempts = attempts + 1, delivered_on = " MXH_ID
-            ", next_attempt_on = NULL, last_error = NULL"
-            " WHERE (status = 'failed' OR status = 'pending' AND next_attempt_on >= " MXH_ID ")",
-            ended_on, delivery->lease);
-    }
-    if (delivery->outcome != MXH_UNSENT) {
-        bool given_up = mxh_delivery_is_given_up(delivery, max_attempts);
-
-        next = given_up ? 0 : ended_on + mxh_delivery_backoff_seconds(delivery->attempts + 1);
-        changes =
-            apr_psprintf(pool, ", status = '%s', attempts = attempts + 1, last_error = %s",
-                         given_up ? "failed" : "pending", mxh_db_quote(db, pool, delivery->error));
-    }
-    return apr_psprintf(
-        pool,
-        "next_attempt_on = %s%s WHERE status = 'pending' AND next_attempt_on = " MXH_ID
-        " AND attempts = " MXH_ID,
-        next ? apr_psprintf(pool, MXH_ID, next) : "NULL", changes, delivery->lease,
-        delivery->attempts);
-}
-
-static void add_to_batch(apr_hash_t *batches, mxh_db_t *db, const mxh_delivery_t *delivery,
-                         const char *outcome, apr_pool_t *pool)
-{
-    batch_t *batch = apr_hash_get(batches, outcome, APR_HASH_KEY_STRING);
-
-    if (!batch) {
-        batch = apr_palloc(pool, sizeof(*batch));
-        batch->ids = apr_array_make(pool, 8, sizeof(apr_int64_t));
-        batch->marks = apr_array_make(pool, 8, sizeof(const char *));
-        apr_hash_set(batches, outcome, APR_HASH_KEY_STRING, batch);
-    }
-    APR_ARRAY_PUSH(batch->ids, apr_int64_t) = delivery->id;
-    APR_ARRAY_PUSH(batch->marks, const char *) = mxh_db_quote(db, pool, delivery->mark);
-}
-
-bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
-                       apr_int64_t max_attempts, apr_pool_t *pool)
-{
-    apr_hash_t *batches = apr_hash_make(pool);
-    mxh_db_t *db = outbox->db;
-
-    for (const mxh_delivery_t *delivery = ended->first; delivery; delivery = delivery->next) {
-        add_to_batch(batches, db, delivery, describe_outcome(db, delivery, max_attempts, pool),
-                     pool);
-    }
-    bool several = apr_hash_count(batches) > 1;
-    if (several && !mxh_db_begin(db, pool)) {
-        return false;
-    }
-    for (apr_hash_index_t *i = apr_hash_first(pool, batches); i; i = apr_hash_next(i)) {
-        const batch_t *batch = apr_hash_this_val(i);
-
-        if (mxh_db_run(db, pool, "UPDATE %s%s SET %s AND id IN (%s) AND %s IN (%s)",
-                       table_of(outbox, pool), outbox->by_id, (const char *)apr_hash_this_key(i),
-                       mxh_db_id_list(pool, batch->ids), row_mark(outbox),
-                       apr_array_pstrcat(pool, batch->marks, ','))
-            < 0) {
-            return false;
-        }
-    }
-    return !several || mxh_db_commit(db, pool);
+    return mxh_db_run(outbox->db, pool, "UPDATE %s SET attempts = 0 WHERE 1 = 0",
+                      mxh_outbox_table(outbox, pool))
+           >= 0;
 }
