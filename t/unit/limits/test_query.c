@@ -16,7 +16,7 @@ static mxh_settings_t resolve(json_t *system_settings)
             mxh_modx_parse(&modx, id, json_string_value(json_object_iter_value(i)), pool);
         }
     }
-    mxh_layers_resolve(&(mxh_layers_t){NULL, NULL, NULL}, &modx, &settings, pool);
+    mxh_layers_resolve(&(mxh_layers_t){0}, &modx, &settings, pool);
     return settings;
 }
 
