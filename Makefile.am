@@ -11,12 +11,16 @@ libmxh_la_SOURCES = \
 	src/base/address.c src/base/address.h \
 	src/base/build.c src/base/build.h \
 	src/base/calls.c src/base/calls.h \
+	src/base/channel.c src/base/channel.h \
 	src/base/clock.h \
 	src/base/descriptors.c src/base/descriptors.h \
 	src/base/digest.c src/base/digest.h \
+	src/base/files.c src/base/files.h \
 	src/base/log.c src/base/log.h \
 	src/base/mask.c src/base/mask.h \
+	src/base/mutex.c src/base/mutex.h \
 	src/base/owner.c src/base/owner.h \
+	src/base/share.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \
@@ -28,9 +32,16 @@ libmxh_la_SOURCES = \
 	src/db/database.c src/db/database.h \
 	src/db/session.c src/db/session.h \
 	src/modx/credential.c src/modx/credential.h \
+	src/modx/credential_rows.c src/modx/credential_rows.h \
 	src/modx/system_settings.c src/modx/system_settings.h \
+	src/site/allowance.c src/site/allowance.h \
+	src/site/asks.h \
 	src/site/key_cache.c src/site/key_cache.h \
 	src/site/lookup.c src/site/lookup.h \
+	src/site/profile.h \
+	src/site/registry.c src/site/registry.h \
+	src/site/site.c src/site/site.h \
+	src/site/statistics.c src/site/statistics.h \
 	src/limits/client.c src/limits/client.h \
 	src/limits/counter.c src/limits/counter.h \
 	src/limits/problem.c src/limits/problem.h \
@@ -39,6 +50,8 @@ libmxh_la_SOURCES = \
 	src/limits/rules.c src/limits/rules.h \
 	src/limits/memcached/cluster.c src/limits/memcached/cluster.h \
 	src/limits/memcached/protocol.c src/limits/memcached/protocol.h \
+	src/limits/memcached/relay.c src/limits/memcached/relay.h \
+	src/limits/memcached/server.c src/limits/memcached/server.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
 	src/webhook/events/edits.c src/webhook/events/edits.h \
 	src/webhook/events/emitter.c src/webhook/events/emitter.h \
@@ -46,23 +59,28 @@ libmxh_la_SOURCES = \
 	src/webhook/events/event_names.c src/webhook/events/event_names.h \
 	src/webhook/events/manager.c src/webhook/events/manager.h \
 	src/webhook/events/position.c src/webhook/events/position.h \
+	src/webhook/events/watch.c src/webhook/events/watch.h \
 	src/webhook/http/options.c src/webhook/http/options.h \
 	src/webhook/http/policy.c src/webhook/http/policy.h \
 	src/webhook/http/signature.c src/webhook/http/signature.h \
 	src/webhook/http/transport.c src/webhook/http/transport.h \
 	src/webhook/send/queue.c src/webhook/send/queue.h \
+	src/webhook/send/sender.c src/webhook/send/sender.h \
+	src/webhook/send/slots.c src/webhook/send/slots.h \
 	src/webhook/store/claims.c src/webhook/store/claims.h \
 	src/webhook/store/inserts.c src/webhook/store/inserts.h \
 	src/webhook/store/outbox.c src/webhook/store/outbox.h \
 	src/webhook/store/scans.c src/webhook/store/scans.h \
 	src/webhook/store/selection.c src/webhook/store/selection.h \
 	src/webhook/store/subscriptions.c src/webhook/store/subscriptions.h \
-	src/service/round.c src/service/round.h \
-	src/service/scheduler.c \
-	src/service/sender.c src/service/sender.h \
-	src/service/sites.h \
-	src/service/slots.c \
-	src/service/source.c src/service/source.h
+	src/service/agenda.c src/service/agenda.h \
+	src/service/connections.c src/service/connections.h \
+	src/service/journal.c src/service/journal.h \
+	src/service/lookups.c src/service/lookups.h \
+	src/service/own_request.c src/service/own_request.h \
+	src/service/roster.c src/service/roster.h \
+	src/service/service.c src/service/service.h \
+	src/service/visit.c src/service/visit.h
 
 module_LTLIBRARIES = mod_mxheadless.la
 mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
@@ -72,15 +90,19 @@ mod_mxheadless_la_LIBADD = libmxh.la $(APR_LIBS)
 mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \
 	src/httpd/config/config.c src/httpd/config/config.h \
-	src/httpd/config/directives.c \
+	src/httpd/config/directives.c src/httpd/config/directives.h \
 	src/httpd/config/login_file.c src/httpd/config/login_file.h \
-	src/httpd/console/catcher.c \
-	src/httpd/console/figures.c src/httpd/console/figures.h \
+	src/httpd/config/memcached.c src/httpd/config/memcached.h \
+	src/httpd/config/profiles.c src/httpd/config/profiles.h \
+	src/httpd/config/retained.c src/httpd/config/retained.h \
+	src/httpd/config/sites.c src/httpd/config/sites.h \
+	src/httpd/console/catcher.c src/httpd/console/catcher.h \
+	src/httpd/console/metrics.c src/httpd/console/metrics.h \
 	src/httpd/console/pages.c src/httpd/console/pages.h \
 	src/httpd/console/report.c src/httpd/console/report.h \
-	src/httpd/console/report_html.c \
-	src/httpd/console/report_metrics.c \
+	src/httpd/console/status_page.c src/httpd/console/status_page.h \
 	src/httpd/gate/body.c src/httpd/gate/body.h \
+	src/httpd/gate/counters.c src/httpd/gate/counters.h \
 	src/httpd/gate/decision.h \
 	src/httpd/gate/early_refusal.c src/httpd/gate/early_refusal.h \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
@@ -88,10 +110,11 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \
 	src/httpd/gate/request.h \
 	src/httpd/gate/response.c src/httpd/gate/response.h \
-	src/httpd/host/memory.c src/httpd/host/memory.h \
-	src/httpd/host/sources.c src/httpd/host/sources.h \
-	src/httpd/host/stores.c src/httpd/host/stores.h \
-	src/httpd/host/tenants.c src/httpd/host/tenants.h \
+	src/httpd/gate/site_match.c src/httpd/gate/site_match.h \
+	src/httpd/host/duty.c src/httpd/host/duty.h \
+	src/httpd/host/process.c src/httpd/host/process.h \
+	src/httpd/host/state_directory.c src/httpd/host/state_directory.h \
+	src/httpd/host/tenant_watch.c src/httpd/host/tenant_watch.h \
 	src/httpd/host/thread.c src/httpd/host/thread.h
 
 install-data-hook:

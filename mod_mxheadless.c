@@ -1,6 +1,6 @@
 /* mod_mxheadless: the limits of the mxHeadless REST API, enforced before PHP is reached, and its
  * webhooks, sent from a thread in httpd. This file holds the module's record and its hooks. */
-#include "httpd/config/config.h"
+#include "httpd/config/directives.h"
 
 #include <http_core.h>
 #include <http_log.h>
@@ -9,15 +9,18 @@
 #include <http_request.h>
 #include <mpm_common.h>
 
-#include "base/descriptors.h"
 #include "base/log.h"
+#include "httpd/config/memcached.h"
+#include "httpd/config/retained.h"
 #include "httpd/console/pages.h"
 #include "httpd/gate/body.h"
+#include "httpd/gate/counters.h"
 #include "httpd/gate/early_refusal.h"
 #include "httpd/gate/gate.h"
 #include "httpd/gate/response.h"
-#include "httpd/host/memory.h"
-#include "httpd/host/stores.h"
+#include "httpd/gate/site_match.h"
+#include "httpd/host/duty.h"
+#include "httpd/host/process.h"
 #include "httpd/host/thread.h"
 
 static void register_hooks(apr_pool_t *pool);
@@ -37,7 +40,7 @@ static void log_to_httpd(mxh_log_level_t level, const char *message)
 
 static int pre_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp)
 {
-    apr_status_t status = mxh_shared_load_key();
+    apr_status_t status = mxh_retain_digest_key();
 
     (void)ptemp;
     if (status != APR_SUCCESS) {
@@ -57,29 +60,23 @@ static int check_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, 
 
 static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, server_rec *s)
 {
-    const mxh_config_t *config = ap_get_module_config(s->lookup_defaults, &mxheadless_module);
-
-    (void)pconf, (void)plog, (void)ptemp;
+    (void)plog;
     if (ap_state_query(AP_SQ_MAIN_STATE) == AP_SQ_MS_CREATE_PRE_CONFIG) {
         return OK;
     }
-    apr_status_t status =
-        mxh_shared_attach(s, (apr_size_t)mxh_layers_value(&config->layers, MXH_COUNTERS).number);
-    if (status != APR_SUCCESS) {
-        ap_log_error(APLOG_MARK, APLOG_EMERG, status, s, "cannot create the shared memory");
-        return HTTP_INTERNAL_SERVER_ERROR;
-    }
-    mxh_thread_configure(s);
-    return OK;
+    return mxh_sites_attach(s, ptemp) && mxh_counters_attach(s) && mxh_early_attach(s)
+                   && mxh_memcached_attach(s) && mxh_duty_attach(s, pconf)
+                   && mxh_process_start(s, pconf)
+               ? OK
+               : HTTP_INTERNAL_SERVER_ERROR;
 }
 
 static void child_init(apr_pool_t *pchild, server_rec *s)
 {
-    if (mxh_needs.has_database) {
-        mxh_descriptors_withhold_sockets();
-    }
-    mxh_stores_init();
-    mxh_thread_start_in_child(pchild, s);
+    (void)s;
+    mxh_memcached_init();
+    mxh_process_close_reading_ends();
+    mxh_thread_start_in_child(pchild);
 }
 
 static int map_to_storage(request_rec *r)
@@ -99,18 +96,22 @@ static void register_hooks(apr_pool_t *pool)
 
     ap_hook_pre_config(pre_config, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_check_config(check_config, NULL, NULL, APR_HOOK_MIDDLE);
-    ap_hook_post_config(post_config, NULL, NULL, APR_HOOK_MIDDLE);
-    ap_hook_child_init(child_init, NULL, NULL, APR_HOOK_MIDDLE);
+    ap_hook_post_config(post_config, NULL, NULL, APR_HOOK_LAST);
+    /* It sets a variable that MySQL's library reads once, so it precedes mod_dbd and any thread. */
+    ap_hook_child_init(child_init, NULL, NULL, APR_HOOK_REALLY_FIRST);
 #if AP_SERVER_PATCHLEVEL_NUMBER >= 49
     /* Before that, the thread begins to finish only when the child's pool is destroyed. */
     ap_hook_child_stopping(mxh_thread_stop, NULL, NULL, APR_HOOK_MIDDLE);
 #endif
 
-    /* A request, in order. The first page adds two hooks of its own: see pages.h. */
+    /* A request, in order. */
+    ap_hook_translate_name(mxh_pages_translate, NULL, NULL, APR_HOOK_REALLY_FIRST);
     ap_hook_translate_name(mxh_gate_check_path, NULL, NULL, APR_HOOK_LAST);
     ap_hook_map_to_storage(map_to_storage, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_header_parser(mxh_site_match_answer_knock, NULL, NULL, APR_HOOK_MIDDLE - 1);
     ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
     ap_hook_fixups(mxh_gate_check_late, dir, NULL, APR_HOOK_LAST);
+    ap_hook_handler(mxh_pages_handle, NULL, NULL, APR_HOOK_REALLY_FIRST);
     ap_hook_insert_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
     ap_hook_insert_error_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
     ap_hook_log_transaction(mxh_gate_finish, NULL, NULL, APR_HOOK_FIRST);

@@ -94,15 +94,23 @@ static int count_lane(struct job_ring_t *ring, apr_uint64_t lane)
     return count;
 }
 
+/* The oldest of the lane that has fewest running. */
 static job_t *next_job(mxh_calls_t *calls)
 {
+    job_t *next = NULL;
+    int fewest = calls->lane_width;
+
     for (job_t *job = APR_RING_FIRST(&calls->queued);
-         job != APR_RING_SENTINEL(&calls->queued, job_t, link); job = APR_RING_NEXT(job, link)) {
-        if (count_lane(&calls->running, job->lane) < calls->lane_width) {
-            return job;
+         fewest && job != APR_RING_SENTINEL(&calls->queued, job_t, link);
+         job = APR_RING_NEXT(job, link)) {
+        int running = count_lane(&calls->running, job->lane);
+
+        if (running < fewest) {
+            next = job;
+            fewest = running;
         }
     }
-    return NULL;
+    return next;
 }
 
 /* The data may hold a password or a key's secret. */

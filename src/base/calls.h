@@ -26,7 +26,7 @@ typedef struct {
     mxh_call_fn *run;
     void *data; /* copied in, and copied back if the call ends in time; no borrowed pointers */
     apr_size_t size;
-    apr_uint64_t lane; /* calls that would get stuck together */
+    apr_uint64_t lane; /* calls that would get stuck together, or are one account's */
 } mxh_call_t;
 
 /* At most `width` calls run at once, and `lane_width` of one lane. A call whose caller has given

@@ -26,13 +26,7 @@ void mxh_log(mxh_log_level_t level, const char *format, ...)
     current_sink(level, line);
 }
 
-bool mxh_log_is_due(apr_time_t *last)
+bool mxh_log_is_due(atomic_llong *last)
 {
-    apr_time_t now = mxh_clock_steady();
-
-    if (now - *last < REPEAT_INTERVAL) {
-        return false;
-    }
-    *last = now;
-    return true;
+    return mxh_clock_is_due(last, REPEAT_INTERVAL);
 }

@@ -2,7 +2,7 @@
 #ifndef MXH_LOG_H
 #define MXH_LOG_H
 
-#include <apr_time.h>
+#include <stdatomic.h>
 
 #include "base/util.h"
 
@@ -21,7 +21,7 @@ typedef void mxh_log_fn(mxh_log_level_t level, const char *message);
 void mxh_log_set(mxh_log_fn *sink);
 void mxh_log(mxh_log_level_t level, const char *format, ...) MXH_PRINTF(2, 3);
 
-/* True at most once a minute for one `last`, which the caller keeps and guards. */
-bool mxh_log_is_due(apr_time_t *last);
+/* True at most once a minute for one `last`, which may be in shared memory. */
+bool mxh_log_is_due(atomic_llong *last);
 
 #endif

@@ -1,16 +1,13 @@
 #include "base/table.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
 #include <apr_general.h>
 
-#include "base/util.h"
+#include "base/mutex.h"
 
 #define MAX_STRIPES 256
-#define LOCK_PATIENCE_SECONDS 1
 #define CACHE_LINE 64
 
 typedef struct mxh_stripe_t {
@@ -54,26 +51,6 @@ apr_size_t mxh_table_size(apr_size_t capacity, apr_size_t value_size)
                              + sets * MXH_TABLE_WAYS * (sizeof(mxh_entry_t) + value_size));
 }
 
-void mxh_mutex_init_robust(pthread_mutex_t *mutex)
-{
-    pthread_mutexattr_t attributes;
-
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(mutex, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-}
-
-int mxh_mutex_lock_briefly(pthread_mutex_t *mutex)
-{
-    struct timespec deadline;
-
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LOCK_PATIENCE_SECONDS;
-    return pthread_mutex_timedlock(mutex, &deadline);
-}
-
 mxh_table_t *mxh_table_init(void *memory, apr_size_t capacity, apr_size_t value_size)
 {
     mxh_table_t *table = memory;
@@ -87,31 +64,23 @@ mxh_table_t *mxh_table_init(void *memory, apr_size_t capacity, apr_size_t value_
     table->entries = (mxh_entry_t *)(table->stripes + stripes);
     table->values = (char *)(table->entries + sets * MXH_TABLE_WAYS);
     for (apr_size_t i = 0; i < stripes; i++) {
-        mxh_mutex_init_robust(&table->stripes[i].mutex);
+        mxh_mutex_init(&table->stripes[i].mutex);
     }
     return table;
 }
 
-static bool finish_locking(const mxh_table_t *table, stripe_t *stripe, int status)
+static bool lock_set(const mxh_table_t *table, apr_size_t set, mxh_slot_t *slot)
 {
-    if (status == EBUSY) {
-        status = mxh_mutex_lock_briefly(&stripe->mutex);
-    }
-    if (status == EOWNERDEAD) {
-        if (stripe->open && table->value_size > sizeof(apr_uint32_t)) {
-            stripe->open->expires = 0;
-        }
-        status = pthread_mutex_consistent(&stripe->mutex);
-    }
-    return status == 0;
-}
+    stripe_t *stripe = slot->stripe = &table->stripes[set & table->stripe_mask];
+    bool was_abandoned;
 
-static inline bool lock_set(const mxh_table_t *table, apr_size_t set, mxh_slot_t *slot)
-{
-    slot->stripe = &table->stripes[set & table->stripe_mask];
-
-    int status = pthread_mutex_trylock(&slot->stripe->mutex);
-    return status == 0 || finish_locking(table, slot->stripe, status);
+    if (!mxh_mutex_lock(&stripe->mutex, &was_abandoned)) {
+        return false;
+    }
+    if (was_abandoned && stripe->open && table->value_size > sizeof(apr_uint32_t)) {
+        stripe->open->expires = 0;
+    }
+    return true;
 }
 
 static inline void *value_of(const mxh_table_t *table, const mxh_entry_t *entry)
@@ -212,30 +181,51 @@ bool mxh_table_read(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, void
                : read_locked(table, key, now, value, size);
 }
 
-void *mxh_table_peek(mxh_table_t *table, apr_uint64_t key)
+/* How much of a set is the entry's account's, and then its site's. The newcomer counts as one and a
+ * half, so that of two who hold as much it is the one to give way. */
+static int crowding(const mxh_entry_t *set, const mxh_entry_t *entry, mxh_holder_t newcomer)
 {
-    const mxh_entry_t *entry = search_set(table, set_of(table, key), key);
+    int by_account = newcomer.account == entry->holder.account ? 3 : 0;
+    int by_site = by_account && newcomer.site == entry->holder.site ? 3 : 0;
 
-    return entry && entry->expires ? value_of(table, entry) : NULL;
+    for (const mxh_entry_t *other = set; other < set + MXH_TABLE_WAYS; other++) {
+        if (other->holder.account == entry->holder.account) {
+            by_account += 2;
+            by_site += other->holder.site == entry->holder.site ? 2 : 0;
+        }
+    }
+    return by_account << 8 | by_site;
 }
 
-static mxh_entry_t *choose_victim(mxh_entry_t *set, apr_uint32_t now)
+static bool is_lighter(const mxh_entry_t *entry, const mxh_entry_t *other)
+{
+    return entry->weight < other->weight
+           || (entry->weight == other->weight && entry->expires < other->expires);
+}
+
+static mxh_entry_t *choose_victim(mxh_entry_t *set, mxh_holder_t newcomer, apr_uint32_t now)
 {
     mxh_entry_t *victim = set;
+    int most = 0;
 
     for (mxh_entry_t *entry = set; entry < set + MXH_TABLE_WAYS; entry++) {
         if (entry->expires <= now) {
             return entry;
         }
-        if (entry->weight < victim->weight
-            || (entry->weight == victim->weight && entry->expires < victim->expires)) {
+    }
+    for (mxh_entry_t *entry = set; entry < set + MXH_TABLE_WAYS; entry++) {
+        int share = crowding(set, entry, newcomer);
+
+        if (share > most || (share == most && is_lighter(entry, victim))) {
             victim = entry;
+            most = share;
         }
     }
     return victim;
 }
 
-bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh_slot_t *slot)
+bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, mxh_holder_t holder, apr_uint32_t now,
+                     mxh_slot_t *slot)
 {
     apr_size_t set = set_of(table, key);
 
@@ -248,13 +238,14 @@ bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh
         return true;
     }
     if (!entry) {
-        entry = choose_victim(table->entries + set * MXH_TABLE_WAYS, now);
+        entry = choose_victim(table->entries + set * MXH_TABLE_WAYS, holder, now);
     }
     open_entry(table, entry, slot);
     /* Expired first, so that a kill from here on leaves nothing half made. */
     entry->expires = 0;
     atomic_signal_fence(memory_order_seq_cst);
     entry->weight = 0;
+    entry->holder = holder;
     memset(slot->value, 0, table->value_size);
     __atomic_store_n(&entry->key, key, __ATOMIC_RELAXED);
     atomic_signal_fence(memory_order_seq_cst);
@@ -273,12 +264,8 @@ bool mxh_table_next(mxh_table_t *table, apr_size_t *cursor, apr_uint32_t now, mx
     return false;
 }
 
-apr_size_t mxh_table_count(const mxh_table_t *table, apr_uint32_t now)
+const mxh_entry_t *mxh_table_entries(const mxh_table_t *table, apr_size_t *count)
 {
-    apr_size_t count = 0;
-
-    for (apr_size_t i = 0; i < table->sets * MXH_TABLE_WAYS; i++) {
-        count += table->entries[i].expires > now;
-    }
-    return count;
+    *count = table->sets * MXH_TABLE_WAYS;
+    return table->entries;
 }

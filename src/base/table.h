@@ -1,12 +1,11 @@
 /* A hash table of fixed size for memory that processes share.
  *
- * A key can live in one set of 16 entries. A full set gives up an expired entry, else its lightest.
- * Sets are guarded by robust mutexes, which the kernel releases when their holder is killed.
+ * A key can live in one set of 16 entries. A full set gives up an expired entry, else the lightest
+ * of the account, and in that of the site, that holds most of it.
  */
 #ifndef MXH_TABLE_H
 #define MXH_TABLE_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
 #include <apr.h>
@@ -16,10 +15,16 @@
 
 typedef struct mxh_table_t mxh_table_t;
 
+/* Whom an entry serves. Zeroes will do where nobody competes. */
+typedef struct {
+    apr_uint32_t account, site;
+} mxh_holder_t;
+
 typedef struct {
     apr_uint64_t key;     /* a digest; 0 where the entry is free */
     apr_uint32_t expires; /* Unix seconds */
     apr_uint32_t weight;
+    mxh_holder_t holder;
 } mxh_entry_t;
 
 /* An entry, locked until mxh_table_release. Hold one slot of a table at a time, and briefly. */
@@ -40,7 +45,8 @@ bool mxh_table_find(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh_
 
 /* As find, but makes a missing entry: zeroed, and so expired until the caller sets `expires`. It
  * fails only while a process that is stopped, as by a debugger, holds the lock. */
-bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, mxh_slot_t *slot);
+bool mxh_table_claim(mxh_table_t *table, apr_uint64_t key, mxh_holder_t holder, apr_uint32_t now,
+                     mxh_slot_t *slot);
 
 void mxh_table_release(const mxh_slot_t *slot);
 
@@ -49,19 +55,10 @@ void mxh_table_release(const mxh_slot_t *slot);
 bool mxh_table_read(mxh_table_t *table, apr_uint64_t key, apr_uint32_t now, void *value,
                     apr_size_t size);
 
-/* The value for `key` without a lock, for atomic tallies that may lose an update to eviction. */
-void *mxh_table_peek(mxh_table_t *table, apr_uint64_t key);
-
 /* Locks the next live entry. Start `cursor` at 0. */
 bool mxh_table_next(mxh_table_t *table, apr_size_t *cursor, apr_uint32_t now, mxh_slot_t *slot);
 
-/* The live entries, counted without a lock. */
-apr_size_t mxh_table_count(const mxh_table_t *table, apr_uint32_t now);
-
-/* A mutex for shared memory. Taking it gives EOWNERDEAD after its holder was killed. */
-void mxh_mutex_init_robust(pthread_mutex_t *mutex);
-
-/* As pthread_mutex_lock, but gives ETIMEDOUT after a second. */
-int mxh_mutex_lock_briefly(pthread_mutex_t *mutex);
+/* Every entry, live or not, for counting without a lock. */
+const mxh_entry_t *mxh_table_entries(const mxh_table_t *table, apr_size_t *count);
 
 #endif

@@ -61,16 +61,6 @@ static size_t read_header(const char *bytes, size_t one, size_t size, void *data
     return size;
 }
 
-/* Ends the transfer: the head says all. */
-static size_t refuse_body(const char *bytes, size_t one, size_t size, void *data)
-{
-    (void)bytes;
-    (void)one;
-    (void)size;
-    (void)data;
-    return 0;
-}
-
 static exchange_t ask(const char *url, const char *header, const mxh_policy_t *policy,
                       apr_pool_t *pool)
 {
@@ -86,10 +76,9 @@ static exchange_t ask(const char *url, const char *header, const mxh_policy_t *p
     mxh_options_set_common(easy, url, (long)policy->timeout_ms, error);
     mxh_options_set_trust(easy, true, policy->ca_file);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "mxheadless/" PACKAGE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, read_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &exchange);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, refuse_body);
+    mxh_options_set_head_only(easy);
     CURLcode code = curl_easy_perform(easy);
 
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &exchange.seen.status);

@@ -69,7 +69,7 @@ static bool choose_database(mxh_cli_t *cli)
     return use_modx(cli, flags[MXH_FLAG_MODX] ? flags[MXH_FLAG_MODX] : ".");
 }
 
-static mxh_database_t database_of(const mxh_cli_t *cli)
+mxh_database_t mxh_cli_site_database(const mxh_cli_t *cli)
 {
     mxh_database_t database;
 
@@ -91,7 +91,7 @@ bool mxh_cli_site_prepare(mxh_cli_t *cli)
     if (!choose_database(cli) || !check_ca_file(cli)) {
         return false;
     }
-    mxh_database_t database = database_of(cli);
+    mxh_database_t database = mxh_cli_site_database(cli);
     const char *fault = mxh_db_load_driver(database.is_sqlite, cli->pool);
     if (fault) {
         return mxh_cli_fail(cli, "%s", fault);
@@ -147,7 +147,7 @@ bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view)
 
 const char *mxh_cli_site_label(const mxh_cli_t *cli)
 {
-    mxh_database_t database = database_of(cli);
+    mxh_database_t database = mxh_cli_site_database(cli);
     char label[MXH_MAX_PARAMETER_BYTES];
 
     mxh_database_label(&database, label, sizeof(label));

@@ -16,6 +16,8 @@ bool mxh_cli_site_prepare(mxh_cli_t *cli);
 /* Prepares and connects. */
 bool mxh_cli_site_open(mxh_cli_t *cli);
 
+mxh_database_t mxh_cli_site_database(const mxh_cli_t *cli);
+
 /* The flags, as an administrator's directives, and the site's config file. */
 mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli);
 

@@ -212,9 +212,9 @@ bool mxh_database_from_layers(const mxh_layers_t *layers, mxh_database_t *databa
     return true;
 }
 
-mxh_span_t mxh_database_user(const mxh_database_t *database)
+mxh_span_t mxh_database_parameter(const mxh_database_t *database, const char *name)
 {
-    return find_parameter(database->parameters, "user");
+    return find_parameter(database->parameters, name);
 }
 
 void mxh_database_label(const mxh_database_t *database, char *label, apr_size_t capacity)

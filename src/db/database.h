@@ -35,8 +35,8 @@ apr_uint64_t mxh_database_digest(const mxh_layers_t *layers);
 
 bool mxh_database_from_layers(const mxh_layers_t *layers, mxh_database_t *database);
 
-/* The user that the parameters name. */
-mxh_span_t mxh_database_user(const mxh_database_t *database);
+/* The value of one of a MySQL database's parameters; empty where it has none. */
+mxh_span_t mxh_database_parameter(const mxh_database_t *database, const char *name);
 
 /* For logs: the database's name or file. */
 void mxh_database_label(const mxh_database_t *database, char *label, apr_size_t capacity);

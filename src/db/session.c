@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +12,7 @@
 #include <apr_strings.h>
 #include <apr_user.h>
 
+#include "base/clock.h"
 #include "base/mask.h"
 #include "db/client_library.h"
 
@@ -20,7 +23,7 @@
 
 /* MySQL cannot wait less than a second for a table, and ignores MariaDB's part. */
 #define MYSQL_IMPATIENCE                                                                           \
-    ", innodb_lock_wait_timeout = 2, lock_wait_timeout = 1"                                        \
+    ", wait_timeout = 3600, innodb_lock_wait_timeout = 2, lock_wait_timeout = 1"                   \
     " /*!50708 , max_execution_time = 10000 */"                                                    \
     " /*M!100300 , lock_wait_timeout = 0, max_statement_time = 10 */"
 
@@ -32,6 +35,8 @@ struct mxh_db_t {
     apr_dbd_t *handle;
     pthread_mutex_t socket_mutex;
     int socket; /* or -1 */
+    atomic_llong waiting_since;
+    atomic_bool is_interrupted;
     char error[MXH_DB_ERROR_SIZE];
 };
 
@@ -76,7 +81,10 @@ static void note_failure(mxh_db_t *db, int code)
 {
     const char *message = apr_dbd_error(db->driver, db->handle, code);
 
-    if (message && *message) {
+    if (db->is_interrupted) {
+        mxh_db_fail(db, "the server does not answer");
+    }
+    else if (message && *message) {
         mxh_db_fail(db, "%s", message);
     }
     else {
@@ -110,13 +118,26 @@ static bool is_own_login(mxh_db_t *db)
         return false;
     }
     const char *definition = rows->count ? mxh_db_text(rows->items[0][0]) : "";
-    bool is_borrowed = (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
-                       && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
-                       && (mxh_span_equals(mxh_database_user(&db->database), mxh_span(name))
-                           || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
+    bool is_borrowed =
+        (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
+        && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
+        && (mxh_span_equals(mxh_database_parameter(&db->database, "user"), mxh_span(name))
+            || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
 
     return !is_borrowed
            || mxh_db_fail(db, "that login goes by httpd's Unix user, and is not for .htaccess");
+}
+
+static const char *mysql_parameters(const mxh_db_t *db)
+{
+    /* A group brings in the system's option files too, which must not choose the server. */
+    bool adds_group =
+        mxh_client_library_has_options() && !mxh_database_parameter(&db->database, "group").size;
+
+    /* A silent reconnect would lose the session's setup, and a transaction's first half. */
+    return apr_pstrcat(db->pool, adds_group ? "host=localhost;port=3306;" : "",
+                       db->database.parameters, adds_group ? ";group=client" : "", ";reconnect=0",
+                       NULL);
 }
 
 static bool open_session(mxh_db_t *db)
@@ -124,6 +145,10 @@ static bool open_session(mxh_db_t *db)
     const char *parameters = db->database.parameters, *reason = NULL, *setup;
     bool patient = db->manner == MXH_DB_PATIENT;
 
+    /* The configuration before a restart may not have needed it. */
+    if (!db->driver) {
+        return mxh_db_fail(db, "the driver is not loaded");
+    }
     if (db->database.is_sqlite) {
         /* SQLite would make an empty file. */
         if (access(parameters, R_OK) != 0) {
@@ -134,8 +159,7 @@ static bool open_session(mxh_db_t *db)
         setup = patient ? "PRAGMA busy_timeout = 5000" : "PRAGMA busy_timeout = 250";
     }
     else {
-        /* A silent reconnect would lose the session's setup, and a transaction's first half. */
-        parameters = apr_pstrcat(db->pool, parameters, ";reconnect=0", NULL);
+        parameters = mysql_parameters(db);
         setup = patient ? MYSQL_SESSION : MYSQL_SESSION MYSQL_IMPATIENCE;
     }
     if (apr_dbd_open_ex(db->driver, db->pool, parameters, &db->handle, &reason) != APR_SUCCESS) {
@@ -161,9 +185,12 @@ bool mxh_db_connect(mxh_db_t *db)
 {
     if (!db->pool) {
         db->pool = mxh_pool_create("mxh_db");
+        db->is_interrupted = false;
+        db->waiting_since = mxh_clock_steady();
         if (!open_session(db)) {
             mxh_db_disconnect(db);
         }
+        db->waiting_since = 0;
     }
     return db->pool != NULL;
 }
@@ -188,12 +215,46 @@ void mxh_db_destroy(mxh_db_t *db)
     free(db);
 }
 
+bool mxh_db_is_open(mxh_db_t *db)
+{
+    if (db->is_interrupted || poll(&(struct pollfd){db->socket, POLLRDHUP, 0}, 1, 0) > 0) {
+        mxh_db_disconnect(db);
+    }
+    return db->pool != NULL;
+}
+
+/* A session learns of a new grant on its database only by selecting it again. */
+static bool select_again(mxh_db_t *db, apr_pool_t *pool)
+{
+    mxh_span_t name = mxh_database_parameter(&db->database, "dbname");
+
+    return name.size && !memchr(name.data, '`', name.size)
+           && mxh_db_run(db, pool, "USE `%.*s`", (int)name.size, name.data) >= 0;
+}
+
+void mxh_db_recover(mxh_db_t *db, apr_pool_t *pool)
+{
+    char error[sizeof(db->error)];
+
+    memcpy(error, db->error, sizeof(error));
+    if (db->database.is_sqlite || !mxh_db_is_open(db) || mxh_db_run(db, pool, "ROLLBACK") < 0
+        || !select_again(db, pool)) {
+        mxh_db_disconnect(db);
+    }
+    memcpy(db->error, error, sizeof(error));
+}
+
+apr_time_t mxh_db_waiting_since(const mxh_db_t *db)
+{
+    return db->waiting_since;
+}
+
 void mxh_db_interrupt(mxh_db_t *db)
 {
     pthread_mutex_lock(&db->socket_mutex);
     if (db->socket >= 0) {
+        db->is_interrupted = true;
         shutdown(db->socket, SHUT_RDWR);
-        db->socket = -1;
     }
     pthread_mutex_unlock(&db->socket_mutex);
 }
@@ -229,7 +290,9 @@ int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
     const char *sql = apr_pvsprintf(pool, format, arguments);
     va_end(arguments);
 
+    db->waiting_since = mxh_clock_steady();
     int code = apr_dbd_query(db->driver, db->handle, &changed, sql);
+    db->waiting_since = 0;
     if (code) {
         note_failure(db, code);
         return -1;
@@ -296,6 +359,7 @@ const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *form
     const char *sql = apr_pvsprintf(scratch, format, arguments);
     va_end(arguments);
 
+    db->waiting_since = mxh_clock_steady();
     int code = apr_dbd_select(db->driver, scratch, db->handle, &results, sql, 0);
     if (code || !results) {
         note_failure(db, code);
@@ -304,6 +368,7 @@ const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *form
         rows = copy_rows(db, results, scratch, pool);
     }
     apr_pool_destroy(scratch);
+    db->waiting_since = 0;
     return rows;
 }
 

@@ -4,6 +4,7 @@
 #define MXH_SESSION_H
 
 #include <apr_tables.h>
+#include <apr_time.h>
 
 #include "base/util.h"
 #include "db/database.h"
@@ -16,8 +17,7 @@
 typedef struct mxh_db_t mxh_db_t;
 
 typedef enum {
-    MXH_DB_IMPATIENT, /* inside httpd: a locked table is an error at once, and statements are short
-                       */
+    MXH_DB_IMPATIENT, /* the service's: a locked table is an error at once */
     MXH_DB_PATIENT    /* for a person at a terminal */
 } mxh_db_manner_t;
 
@@ -36,7 +36,15 @@ bool mxh_db_connect(mxh_db_t *db); /* unless it is connected */
 void mxh_db_disconnect(mxh_db_t *db);
 void mxh_db_destroy(mxh_db_t *db);
 
-/* From another thread: makes a statement that waits for the server fail. */
+/* Whether it is connected, and the server has not hung up since. If it has, this disconnects. */
+bool mxh_db_is_open(mxh_db_t *db);
+
+/* After a failure: rolls back, and disconnects only if the session is past use. The error stays. */
+void mxh_db_recover(mxh_db_t *db, apr_pool_t *pool);
+
+/* These two are for another thread. The first gives when the connect or statement that is under way
+ * began, on the steady clock, or 0. The second makes a statement that waits for the server fail. */
+apr_time_t mxh_db_waiting_since(const mxh_db_t *db);
 void mxh_db_interrupt(mxh_db_t *db);
 
 /* Why the last call failed, as clean text. mxh_db_fail sets it, and returns false. */
@@ -55,7 +63,7 @@ int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...) MXH_PRIN
 const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
     MXH_PRINTF(3, 4);
 
-/* After a failure inside a transaction, disconnect: that rolls it back. */
+/* After a failure inside a transaction, recover or disconnect: either rolls it back. */
 bool mxh_db_begin(mxh_db_t *db, apr_pool_t *pool);
 bool mxh_db_commit(mxh_db_t *db, apr_pool_t *pool);
 

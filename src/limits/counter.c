@@ -16,7 +16,7 @@ mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr
     mxh_tally_t tally = {.admitted = true, .count = 1, .reset = now + bucket->window};
     mxh_slot_t slot;
 
-    if (!mxh_table_claim(table, bucket->key, now, &slot)) {
+    if (!mxh_table_claim(table, bucket->key, bucket->holder, now, &slot)) {
         return tally;
     }
     mxh_entry_t *entry = slot.entry;
@@ -45,6 +45,23 @@ bool mxh_counter_is_spent(mxh_table_t *table, const mxh_bucket_t *bucket, apr_ui
     return is_spent;
 }
 
+apr_size_t mxh_counter_census(const mxh_table_t *table, apr_uint32_t now, apr_uint32_t *blocked,
+                              apr_size_t sites)
+{
+    apr_size_t count, open = 0;
+    const mxh_entry_t *entries = mxh_table_entries(table, &count);
+
+    for (apr_size_t i = 0; i < count; i++) {
+        mxh_entry_t entry = entries[i];
+
+        open += entry.expires > now;
+        if (entry.expires > now && entry.weight & BLOCKED && entry.holder.site < sites) {
+            blocked[entry.holder.site]++;
+        }
+    }
+    return open;
+}
+
 void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tally_t *tally,
                         apr_uint32_t now)
 {
@@ -52,7 +69,7 @@ void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tall
     mxh_slot_t slot;
 
     /* A window that ended meanwhile must not replace the next. */
-    if (tally->reset <= now || !mxh_table_claim(table, bucket->key, now, &slot)) {
+    if (tally->reset <= now || !mxh_table_claim(table, bucket->key, bucket->holder, now, &slot)) {
         return;
     }
     mxh_entry_t *entry = slot.entry;

@@ -10,6 +10,7 @@
 typedef struct {
     apr_uint64_t key;
     apr_uint32_t limit, window; /* both positive, and below 2^31 */
+    mxh_holder_t holder;
 } mxh_bucket_t;
 
 typedef struct {
@@ -23,6 +24,11 @@ typedef struct {
 
 mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr_uint32_t now);
 bool mxh_counter_is_spent(mxh_table_t *table, const mxh_bucket_t *bucket, apr_uint32_t now);
+
+/* Returns the open windows. Those of blocked clients are added up in `blocked`, by their holders'
+ * sites, as far as it has room. */
+apr_size_t mxh_counter_census(const mxh_table_t *table, apr_uint32_t now, apr_uint32_t *blocked,
+                              apr_size_t sites);
 
 /* Takes over a tally's final word: memcached's window and count, or the host's own where memcached
  * gave none. It sets tally->newly_blocked. */

@@ -51,6 +51,18 @@ mxh_layers_t mxh_layers_merge(const mxh_layers_t *outer, const mxh_layers_t *inn
     };
 }
 
+void mxh_layers_copy(const mxh_layers_t *layers, mxh_layers_copy_t *copy)
+{
+    *copy = (mxh_layers_copy_t){0};
+    overlay(&copy->admin, layers->admin);
+    overlay(&copy->tenant, layers->tenant);
+    overlay(&copy->ceiling, layers->ceiling);
+    overlay(&copy->config_file, layers->config_file);
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        copy->tenant.given &= mxh_setting_is_blob(id) ? ~MXH_BIT(id) : APR_UINT64_MAX;
+    }
+}
+
 mxh_value_t mxh_layers_admin_value(const mxh_layers_t *layers, mxh_setting_id_t id)
 {
     return mxh_layers_value(&(mxh_layers_t){.admin = layers->admin}, id);
@@ -63,6 +75,13 @@ mxh_mode_t mxh_layers_mode(const mxh_layers_t *layers)
         return MXH_ON;
     }
     return (mxh_mode_t)mxh_layers_value(layers, MXH_MODE).number;
+}
+
+bool mxh_layers_want_service(const mxh_layers_t *layers)
+{
+    return mxh_layers_mode(layers) == MXH_ON
+           && (mxh_layers_value(layers, MXH_WEBHOOKS).number
+               || mxh_layers_value(layers, MXH_MANAGER_EVENTS).number);
 }
 
 bool mxh_setting_takes_ceiling(mxh_setting_id_t id)

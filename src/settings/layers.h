@@ -13,6 +13,12 @@ typedef struct {
     const mxh_settings_t *config_file; /* MODX's $config_options, which only the command reads */
 } mxh_layers_t;
 
+/* Layers by value, for whoever outlasts the pool that they were merged in. Of the tenant's only the
+ * numbers are kept; the others' texts are the configuration's, and last. */
+typedef struct {
+    mxh_settings_t admin, tenant, ceiling, config_file;
+} mxh_layers_copy_t;
+
 typedef struct {
     apr_int64_t max;    /* 0 or less is unlimited */
     apr_int64_t window; /* seconds; 0 never limits */
@@ -20,6 +26,13 @@ typedef struct {
 
 mxh_layers_t mxh_layers_merge(const mxh_layers_t *outer, const mxh_layers_t *inner,
                               apr_pool_t *pool);
+
+void mxh_layers_copy(const mxh_layers_t *layers, mxh_layers_copy_t *copy);
+
+static inline mxh_layers_t mxh_layers_of_copy(const mxh_layers_copy_t *copy)
+{
+    return (mxh_layers_t){&copy->admin, &copy->tenant, &copy->ceiling, &copy->config_file};
+}
 
 /* The innermost directive's value, or the default, with no regard to MODX or ceilings. */
 static inline mxh_value_t mxh_layers_value(const mxh_layers_t *layers, mxh_setting_id_t id)
@@ -46,6 +59,9 @@ static inline bool mxh_layers_have_rate_ceiling(const mxh_layers_t *layers)
 mxh_value_t mxh_layers_admin_value(const mxh_layers_t *layers, mxh_setting_id_t id);
 
 mxh_mode_t mxh_layers_mode(const mxh_layers_t *layers);
+
+/* Whether the service is to send the site's webhooks, or to watch its content. */
+bool mxh_layers_want_service(const mxh_layers_t *layers);
 
 /* Directives over `modx` (or NULL) over the config file over defaults, under the ceilings. Every
  * value of `out` is usable; a query limit that is not in out->given is left to PHP. */

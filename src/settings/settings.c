@@ -90,6 +90,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_COUNTERS] =
         {"MxHeadlessCounters", NULL, MXH_TYPE_NUMBER, MXH_SCOPE_SERVER, "262144", 16, 67108864,
          "The size of the table of counters"},
+    [MXH_STATE_DIRECTORY] =
+        {"MxHeadlessStateDirectory", NULL, MXH_TYPE_TEXT, MXH_SCOPE_SERVER, NULL, 1, 1024,
+         "Where to keep what must outlast a stop"},
     [MXH_MEMCACHED] =
         {"MxHeadlessMemcached", NULL, MXH_TYPE_SERVERS, ADMIN, NULL, 0, 0,
          "The memcached servers that count across hosts"},

@@ -1,32 +1,20 @@
-/* What a request needs from its site's database, served from shared memory.
- *
- * The whole server runs one look-up at a time for a database, at most twenty a second, and each
- * serves every request that waits. So a flood of invented keys costs a bounded number of queries,
- * and still a key that was issued a moment ago is found.
- */
+/* What a request needs from its site's database. It reads shared memory, and where that is missing
+ * or old it asks the service, and waits for less than a second in all. */
 #ifndef MXH_LOOKUP_H
 #define MXH_LOOKUP_H
 
 #include "site/key_cache.h"
+#include "site/registry.h"
 
-/* One for each process, over tables that all share. */
-typedef struct {
-    mxh_table_t *databases;
-    mxh_calls_t *queries;
-    mxh_verdicts_t verdicts;
-} mxh_lookups_t;
+/* A request waits this long, and a database that takes longer over one step counts as slow. */
+#define MXH_LOOKUP_PATIENCE MXH_MSEC(900)
 
-/* One request's use of them. All its waits together end within a second of `started`. */
 typedef struct {
-    const mxh_lookups_t *lookups;
-    const mxh_layers_t *layers;
+    const mxh_registry_t *registry;
+    mxh_site_t *site;
     apr_uint64_t database;
     apr_time_t started; /* on the steady clock */
 } mxh_lookup_t;
-
-extern const apr_size_t mxh_database_record_size;
-
-void mxh_lookups_init(mxh_lookups_t *lookups, mxh_table_t *databases, mxh_table_t *verdicts);
 
 /* The site's MODX settings, the last known if the database is away. False if none are known. */
 bool mxh_lookup_settings(const mxh_lookup_t *lookup, mxh_settings_t *settings, apr_pool_t *pool);
@@ -34,5 +22,9 @@ bool mxh_lookup_settings(const mxh_lookup_t *lookup, mxh_settings_t *settings, a
 /* False for an anonymous request. Either header may be NULL. */
 bool mxh_lookup_identity(const mxh_lookup_t *lookup, const char *x_api_key,
                          const char *authorization, mxh_identity_t *identity);
+
+/* Says, at most once a minute, that requests go without the database; and then that it is back. */
+void mxh_lookup_log_outage(mxh_site_t *site, const char *reason);
+void mxh_lookup_log_recovery(mxh_site_t *site);
 
 #endif

@@ -1,14 +1,11 @@
 #include "webhook/delivery.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/mask.h"
 
 #define FIRST_BACKOFF_SECONDS 30
 #define MAX_BACKOFF_SECONDS 3600
-
-static atomic_size_t bytes_held;
 
 static mxh_span_t append(char **end, mxh_span_t text)
 {
@@ -34,19 +31,12 @@ mxh_delivery_t *mxh_delivery_create(mxh_span_t event, mxh_span_t url, mxh_span_t
     delivery->secret = append(&end, secret);
     delivery->payload = append(&end, payload);
     delivery->bytes = bytes;
-    bytes_held += bytes;
     return delivery;
 }
 
 void mxh_delivery_destroy(mxh_delivery_t *delivery)
 {
-    bytes_held -= delivery->bytes;
     free(delivery);
-}
-
-apr_size_t mxh_delivery_bytes_held(void)
-{
-    return bytes_held;
 }
 
 void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)
@@ -74,6 +64,11 @@ apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts)
         pause *= 2;
     }
     return MXH_MIN(pause, MAX_BACKOFF_SECONDS);
+}
+
+apr_int64_t mxh_delivery_retry_on(const mxh_delivery_t *delivery)
+{
+    return apr_time_sec(delivery->ended_at) + mxh_delivery_backoff_seconds(delivery->attempts + 1);
 }
 
 void mxh_deliveries_push(mxh_deliveries_t *list, mxh_delivery_t *delivery)

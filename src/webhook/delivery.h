@@ -49,9 +49,6 @@ mxh_delivery_t *mxh_delivery_create(mxh_span_t event, mxh_span_t url, mxh_span_t
                                     mxh_span_t payload);
 void mxh_delivery_destroy(mxh_delivery_t *delivery);
 
-/* The memory of all deliveries in this process. */
-apr_size_t mxh_delivery_bytes_held(void);
-
 void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)
     MXH_PRINTF(3, 4);
 
@@ -60,6 +57,9 @@ bool mxh_delivery_is_given_up(const mxh_delivery_t *delivery, apr_int64_t max_at
 
 /* The pause after the given number of failed attempts. */
 apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts);
+
+/* When a row whose attempt has failed is due again. */
+apr_int64_t mxh_delivery_retry_on(const mxh_delivery_t *delivery);
 
 void mxh_deliveries_push(mxh_deliveries_t *list, mxh_delivery_t *delivery);
 mxh_delivery_t *mxh_deliveries_pop(mxh_deliveries_t *list);

@@ -12,10 +12,11 @@ from .receiver import Answer, Receiver, signature_is_valid
 from .relay import Relay
 from .server import wait_until
 from .site import Site
+from .tenant import Tenant
 from .workspace import Workspace
 
 __all__ = [
     "Answer", "CertificateAuthority", "Client", "Httpd", "MariaDb", "Memcached", "PhpFpm",
-    "Receiver", "Relay", "Site", "Sqlite", "Workspace", "in_parallel", "read_vectors",
+    "Receiver", "Relay", "Site", "Sqlite", "Tenant", "Workspace", "in_parallel", "read_vectors",
     "run_command", "signature_is_valid", "wait_until",
 ]

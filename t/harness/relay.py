@@ -18,6 +18,7 @@ class Relay(socketserver.ThreadingTCPServer):
     def __init__(self, target_port):
         super().__init__(("127.0.0.1", 0), None)
         self.port, self._target_port = self.server_address[1], target_port
+        self.parameters = f"host=127.0.0.1,port={self.port}"
         self.delay = self.accepted = 0
         self.clients = set()
         self._silenced = set()

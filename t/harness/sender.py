@@ -9,6 +9,7 @@ from .server import wait_until
 
 DATABASE_TROUBLE = "webhooks wait for the database"
 MANAGER_TROUBLE = "manager events wait"
+STATUS_PAGE = "<Location /status>\nMxHeadlessStatus On\nRequire local\n</Location>\n"
 WAKE_LOCATION = "<Location /wake>\nRequire all granted\n</Location>"
 
 
@@ -18,14 +19,20 @@ def sending(database, *directives):
                       "MxHeadlessWebhookAllowNetworks 127.0.0.1", WAKE_LOCATION, *directives])
 
 
+def hosting(mariadb):
+    """The lines with which a hoster lets tenants log in, and reach receivers on 127.0.0.1."""
+    return (f'MxHeadlessTenantDatabaseServer "{mariadb.parameters}"\n'
+            "MxHeadlessWebhookAllowNetworks 127.0.0.1\nMxHeadless On\n")
+
+
 def wake(server):
     """End a request that may have written a row."""
     assert server.client.post("/wake").status in (200, 404)
 
 
 def senders(server):
-    """The pid of each child that has been the sender, oldest first."""
-    return [int(pid) for pid in re.findall(r"child (\d+) sends webhooks", server.error_log())]
+    """The pid of each process that has hosted the service, oldest first."""
+    return [int(pid) for pid in re.findall(r"\] \w+ (\d+) sends webhooks", server.error_log())]
 
 
 def sender_pid(server, timeout=10):

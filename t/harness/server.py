@@ -58,6 +58,16 @@ def count_entries(pid, listing):
         return 0
 
 
+def count_connections(port):
+    """The TCP connections to a loopback port, by their clients' ends: a server's list lags."""
+    def established():
+        rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+        return {row[1] for row in rows if row[2].endswith(f":{port:04X}") and row[3] == "01"}
+
+    # A reading takes time: only what is in two of them was open at one moment.
+    return len(established() & established())
+
+
 class Server:
     """A foreground server in a process group of its own, so signals reach nothing else.
 

@@ -11,7 +11,7 @@ import os
 import pytest
 
 from harness import (CertificateAuthority, Httpd, MariaDb, Memcached, PhpFpm, Receiver, Relay,
-                     Site, Sqlite, Workspace, run_command)
+                     Site, Sqlite, Tenant, Workspace, run_command)
 
 DATABASE_FIXTURES = ("any_database", "database", "sqlite")
 
@@ -82,6 +82,11 @@ def any_database(request):
 @pytest.fixture
 def make_site(workspace, php):
     return functools.partial(Site, workspace, php)
+
+
+@pytest.fixture
+def make_tenant(workspace):
+    return functools.partial(Tenant, workspace)
 
 
 @pytest.fixture

@@ -45,6 +45,7 @@ BAD_VALUES = {
     "MxHeadlessCeiling": ("directive|whole number", ["", "Nothing 1", "MxHeadlessRateLimitMax",
                                                      "MxHeadlessRateLimitMax many"]),
     "MxHeadlessCounters": ("whole number", ["0", "9999999999"]),
+    "MxHeadlessStateDirectory": ("path of a directory", ["", "/" + "a" * 2000]),
     "MxHeadlessMemcached": ("list|host:port", ["", "127.0.0.1:0", "127.0.0.1:65536", "127.0.0.1:x",
                                                "memcache://127.0.0.1", "/" + "s" * 200]),
     "MxHeadlessMemcachedTimeout": ("time from 1ms", ["0", "fast", "1h"]),
@@ -61,6 +62,7 @@ FOR_THE_ADMINISTRATOR = [
     "MxHeadlessWebhookAllowPrivate On", "MxHeadlessWebhookAllowNetworks 10.0.0.0/8",
     "MxHeadlessWebhookCAFile httpd.conf", "MxHeadlessWebhookTimeout 5",
     "MxHeadlessWebhookConcurrency 2", "MxHeadlessStatus On", "MxHeadlessCatcher caught",
+    "MxHeadlessStateDirectory state",
 ]
 
 

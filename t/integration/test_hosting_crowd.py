@@ -2,47 +2,25 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import MariaDb, in_parallel, wait_until
-from harness.server import count_entries
-from harness.workspace import hand_to_server_user
+from harness import MariaDb, Relay, in_parallel, wait_until
+from harness.sender import hosting
+from harness.server import count_connections, count_entries
 
 API = "/api/v1/resources"
-SENDER_CONNECTIONS = 16
+SERVICE_CONNECTIONS = 16
 ONE_CHILD = "StartServers 1\nServerLimit 1\nMaxRequestWorkers 16\n"
 # Far below any wait for a lock or a silent server, far above a busy machine's delays.
 UNHINDERED_SECONDS = 3
 DATABASE_TROUBLE = r"mxheadless:(warn|error)\].*database"
 
 
-def hosting(mariadb):
-    return (f'MxHeadlessTenantDatabaseServer "{mariadb.parameters}"\n'
-            "MxHeadlessWebhookAllowNetworks 127.0.0.1\nMxHeadless On\n")
-
-
 @pytest.fixture
-def make_tenant(workspace):
-    """make_tenant(name, htaccess) gives the <VirtualHost> of a site whose API is one file."""
-    def make(name, htaccess="", directives=""):
-        root = workspace.directory(name)
-        (root / ".htaccess").write_text(htaccess + "\n")
-        (root / "api" / "v1").mkdir(parents=True)
-        (root / "api" / "v1" / "resources").write_text("{}")
-        hand_to_server_user(root)
-        return f"""
-            <VirtualHost *:*>
-                ServerName {name}
-                DocumentRoot "{root}"
-                <Directory "{root}">
-                    AllowOverride FileInfo
-                    Require all granted
-                </Directory>
-                {directives}
-            </VirtualHost>
-        """
-    return make
+def make_host(make_tenant):
+    return lambda *arguments, **options: str(make_tenant(*arguments, **options))
 
 
 def assert_unhindered(server, database, receiver):
@@ -61,27 +39,33 @@ def healthy(database):
     return database
 
 
-def test_sites_share_threads_and_connections(httpd, mariadb, make_database, make_tenant, receiver):
+def test_sites_share_threads_and_connections(httpd, workspace, mariadb, make_database, make_host,
+                                             receiver):
     databases = [make_database() for _ in range(36)]
     subscriptions = [database.add_subscription(receiver.url) for database in databases]
-    server = httpd(ONE_CHILD + hosting(mariadb) + "".join(
-        make_tenant(database.name, database.login_directive) for database in databases))
+    relay = workspace.enter_context(Relay(mariadb.port))
+    # Slow enough for all sites to want their databases at the same time.
+    relay.delay = 0.01
+    server = httpd(ONE_CHILD + hosting(relay) + "".join(
+        make_host(database.name, database.login_directive) for database in databases))
     server.client.get("/")
     [child] = server.child_pids()
     threads_before = count_entries(child, "task")
 
-    def connections():
-        return len(mariadb.query("SELECT id FROM information_schema.processlist"
-                                 " WHERE user LIKE 'site%' AND command != 'Killed'"))
+    def is_done():
+        counts.append(count_connections(relay.port))
+        return len(receiver.requests) >= 5 * len(databases)
 
     def visit(number):
         databases[number].queue(subscriptions[number], 5)
         return server.client.post(API, headers={"Host": databases[number].name}).status
 
-    assert set(in_parallel(len(databases), visit, workers=8)) == {200}
-    receiver.wait_for(5 * len(databases), timeout=30)
-    # Look-ups for requests come and go; the sender's connections stand.
-    wait_until(lambda: connections() <= SENDER_CONNECTIONS, what="few connections")
+    counts = []
+    with ThreadPoolExecutor(1) as background:
+        watching = background.submit(wait_until, is_done, 30, "every webhook")
+        assert set(in_parallel(len(databases), visit, workers=8)) == {200}
+        watching.result()
+    assert max(counts) == SERVICE_CONNECTIONS
     assert count_entries(child, "task") - threads_before < len(databases)
     wait_until(lambda: all(database.count("deliveries", "status = 'delivered'") == 5
                            for database in databases), what="every outcome to be recorded")
@@ -90,11 +74,11 @@ def test_sites_share_threads_and_connections(httpd, mariadb, make_database, make
 
 @pytest.mark.parametrize("trouble", ["wrong password", "missing tables", "locked tables",
                                      "locked rows"])
-def test_tenants_in_trouble_delay_nobody(httpd, mariadb, healthy, make_database, make_tenant,
+def test_tenants_in_trouble_delay_nobody(httpd, mariadb, healthy, make_database, make_host,
                                          make_receiver, trouble):
     """There are more of them than the sender has connections for one server."""
     troubled, unreached = [make_database() for _ in range(7)], make_receiver()
-    hosts = make_tenant("healthy", healthy.login_directive)
+    hosts = make_host("healthy", healthy.login_directive)
     with contextlib.ExitStack() as locks:
         for database in troubled:
             database.queue(database.add_subscription(unreached.url))
@@ -109,7 +93,7 @@ def test_tenants_in_trouble_delay_nobody(httpd, mariadb, healthy, make_database,
                 cursor.execute(database.expand(
                     "SELECT * FROM {deliveries} FOR UPDATE" if trouble == "locked rows"
                     else "LOCK TABLES {deliveries} WRITE, {system_settings} WRITE"))
-            hosts += make_tenant(database.name, login)
+            hosts += make_host(database.name, login)
         server = httpd(hosting(mariadb) + hosts, expect_log=DATABASE_TROUBLE)
 
         names = [database.name for database in troubled]
@@ -130,15 +114,15 @@ def test_tenants_in_trouble_delay_nobody(httpd, mariadb, healthy, make_database,
 
 
 def test_a_frozen_database_server_delays_nobody_else(httpd, workspace, mariadb, healthy,
-                                                     make_tenant, receiver):
+                                                     make_host, receiver):
     other = workspace.enter_context(MariaDb(workspace))
     other.freeze()
     names = [f"frozen{number}" for number in range(20)]
     hosts = "".join(
-        make_tenant(name, directives=f'MxHeadlessDatabase mysql "{other.parameters},dbname={name}"')
+        make_host(name, directives=f'MxHeadlessDatabase mysql "{other.parameters},dbname={name}"')
         for name in names)
     began = time.monotonic()
-    server = httpd(hosting(mariadb) + hosts + make_tenant("healthy", healthy.login_directive),
+    server = httpd(hosting(mariadb) + hosts + make_host("healthy", healthy.login_directive),
                    expect_log=DATABASE_TROUBLE)
     assert server.client.get("/api/", {"Host": "healthy"}).status == 404
     assert time.monotonic() - began < 2 * UNHINDERED_SECONDS
@@ -150,9 +134,9 @@ def test_a_frozen_database_server_delays_nobody_else(httpd, workspace, mariadb, 
     other.kill()
 
 
-def test_reloads_with_many_hosts_leak_nothing(httpd, mariadb, database, make_tenant):
+def test_reloads_with_many_hosts_leak_nothing(httpd, mariadb, database, make_host):
     """The short form of the soak test."""
-    hosts = "".join(make_tenant(f"host{number}", database.login_directive) for number in range(50))
+    hosts = "".join(make_host(f"host{number}", database.login_directive) for number in range(50))
     server = httpd(f"{hosting(mariadb)}MxHeadlessRateLimitMax 1000\n{hosts}")
 
     def held_by_the_parent():

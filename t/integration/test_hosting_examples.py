@@ -78,6 +78,13 @@ def test_the_load_file(httpd):
     assert server.check_config().returncode == 0
 
 
+def test_the_shipped_configuration_names_the_state_directory(httpd, workspace, sqlite):
+    state = workspace.root / "state"
+    text = (CONF / "mxheadless.conf").read_text().replace("/var/lib/mxheadless", str(state))
+    httpd(text + sqlite.directive)
+    assert (state / "sites").stat().st_mode & 0o777 == 0o700
+
+
 def test_the_tenants_example_is_harmless_without_the_module(httpd, site):
     site.htaccess((CONF / "examples" / "tenant.htaccess").read_text())
     assert httpd(site.virtual_host(), with_module=False).client.get(API).status == 200

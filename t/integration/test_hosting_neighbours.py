@@ -1,17 +1,10 @@
-"""The module under the other MPMs, and beside the modules that hosters load."""
-
-import contextlib
-import subprocess
-
-import pytest
+"""The module under the worker MPM, and beside the modules that hosters load."""
 
 from harness import Client, Site, in_parallel, wait_until
-from harness.product import COMMAND
 
 API = "/api/v1/resources"
 LIMIT_OF_THREE = "MxHeadless On\nMxHeadlessRateLimitMax 3\n"
 LOCAL_RECEIVERS = "MxHeadlessWebhookAllowNetworks 127.0.0.1\n"
-SENDER_IS_OFF = r"notice.*sends no webhooks under mpm-itk.*mxheadless worker --follow"
 
 
 def statuses(client, count, headers=()):
@@ -31,68 +24,6 @@ def test_the_worker_mpm_limits_exactly_and_delivers(httpd, site, database, recei
     assert server.client.get(API).status == 429
     assert server.client.post(API, "{}", source="127.0.0.2").status == 201
     assert receiver.wait_for()[0].is_signed_with("test-secret")
-
-
-def test_itk_counts_across_connections(httpd, site):
-    site.htaccess(LIMIT_OF_THREE)
-    server = httpd(site.virtual_host("AssignUserID nobody nogroup"), mpm="itk")
-    assert statuses(server.client, 5) == [200, 200, 200, 429, 429]
-    assert not server.log_lines(SENDER_IS_OFF), "there is no database, so nothing to say"
-
-
-def test_itk_limits_hosts_of_different_users_apart(httpd, make_site):
-    users = {"one.example": "nobody nogroup", "two.example": "daemon daemon"}
-    server = httpd("MxHeadless On\nMxHeadlessRateLimitMax 10\n" + "".join(
-        make_site().virtual_host(f"AssignUserID {user}", name=name)
-        for name, user in users.items()), mpm="itk")
-    hosts = list(users) * 30
-    results = in_parallel(60, lambda n: server.client.get(API, {"Host": hosts[n]}).status, 8)
-    assert sorted(results[0::2]) == sorted(results[1::2]) == [200] * 10 + [429] * 20
-
-
-def test_itk_follows_settings_and_keys(httpd, site, database, mariadb):
-    database.set_setting("mxheadless_rate_limit_max_requests", 77)
-    key = database.add_api_key(rate_limit_max=5000)
-    site.htaccess(f"MxHeadless On\n{database.login_directive}")
-    server = httpd(site.virtual_host(f"""
-        AssignUserID nobody nogroup
-        MxHeadlessTenantDatabaseServer "{mariadb.parameters}" """), mpm="itk")
-
-    def limit(headers=()):
-        return server.client.get(API, headers).headers["X-RateLimit-Limit"]
-
-    assert limit() == "77"
-    assert limit({"X-API-Key": key}) == "5000"
-    # Each connection is a process that ends with it, and must not take a refresh along.
-    database.set_setting("mxheadless_rate_limit_max_requests", 88)
-    wait_until(lambda: limit() == "88", 11, "the changed setting", interval=0.25)
-
-
-@contextlib.contextmanager
-def following_worker(*arguments):
-    with subprocess.Popen([COMMAND, "worker", "--follow", *arguments],
-                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as worker:
-        try:
-            yield worker
-        finally:
-            worker.terminate()
-
-
-def test_under_itk_the_command_delivers(httpd, site, database, receiver):
-    database.add_subscription(receiver.url)
-    server = httpd(site.virtual_host(
-        f"AssignUserID nobody nogroup\nMxHeadless On\n{database.directive}\n{LOCAL_RECEIVERS}"),
-        mpm="itk")
-    assert server.client.post(API, "{}").status == 201
-    with pytest.raises(TimeoutError):
-        receiver.wait_for(timeout=1.2)
-    assert len(server.log_lines(SENDER_IS_OFF)) == 1
-
-    with following_worker(f"--modx={site.root}", "--allow-private") as worker:
-        receiver.wait_for(1)
-        assert server.client.post(API, "{}").status == 201
-        assert all(request.is_signed_with("test-secret") for request in receiver.wait_for(2))
-    assert worker.returncode == 0
 
 
 def test_beside_mod_php(httpd, workspace, database, authority, make_receiver):

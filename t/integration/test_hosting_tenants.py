@@ -12,6 +12,7 @@ ADMINISTRATORS_DIRECTIVES = [
     "MxHeadlessSiteName another-site",
     "MxHeadlessCeiling MxHeadlessRateLimitMax 9999",
     "MxHeadlessCounters 1024",
+    "MxHeadlessStateDirectory /tmp/another",
     "MxHeadlessMemcached /tmp/another.socket",
     "MxHeadlessMemcachedTimeout 10s",
     "MxHeadlessWebhookAllowPrivate On",

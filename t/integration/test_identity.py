@@ -250,7 +250,7 @@ def test_a_verified_key_costs_no_query_per_request(httpd, site, database, mariad
 
     assert server_status(mariadb, "Com_select") - selects <= 4 + time.monotonic() - began
     connections = "SELECT 1 FROM information_schema.processlist WHERE user = %s"
-    assert wait_until(lambda: not mariadb.query(connections, database.user), what="no connection")
+    assert len(mariadb.query(connections, database.user)) == 1
 
 
 @pytest.mark.parametrize("flood", ["invented-keys", "wrong-secrets"])
@@ -287,14 +287,22 @@ def test_a_flood_is_cheap_and_locks_out_no_other_key(httpd, site, database, mari
 def test_no_secret_is_logged(httpd, site, database):
     key = database.add_api_key()
     token = database.add_oauth_token(database.add_oauth_client())
-    wrong = with_wrong_secret(key)
+    wrong, unknown = with_wrong_secret(key), invented_key()
     server = httpd(site.main_server(f"{configuration(database)}\nLogLevel mxheadless:trace8"))
 
     for credential in (wrong, key, token):
         quota(server, credential)
     entries = server.access_log(3)
+    # A look-up that fails is what the error log speaks of: with a statement, and then a login.
+    database.query("DROP TABLE {api_keys}")
+    quota(server, unknown)
+    server.wait_for_log("api_keys.*doesn't exist")
+    database.server.query("ALTER USER %s@'%%' IDENTIFIED BY 'another'", database.user)
+    server.restart()
+    quota(server, key)
+    server.wait_for_log("Access denied")
 
     assert {entry.identity for entry in entries} == {
         "anonymous", f"api_key:{id_of(key)}", f"oauth_token:{id_of(token)}"}
-    for secret in (key[-32:], token[-32:], wrong[-32:], database.password):
+    for secret in (key[-32:], token[-32:], wrong[-32:], unknown[-32:], database.password):
         assert secret not in f"{server.error_log()}{entries}"

@@ -3,9 +3,8 @@
 import pytest
 
 from harness import Answer, wait_until
-from harness.sender import sending
+from harness.sender import STATUS_PAGE, sending
 
-STATUS = "<Location /status>\nMxHeadlessStatus On\nRequire ip 127.0.0.1\n</Location>"
 ONE_CHILD = "StartServers 1\nMinSpareServers 1\nServerLimit 1\nMaxRequestWorkers 1"
 
 
@@ -42,7 +41,7 @@ def test_a_urls_secrets_are_masked_in_every_error(httpd, mxheadless, sqlite, mak
     url = make_receiver(answer).url.replace("//", f"//me:{password}@") + "?secret=hunter3"
     subscription = sqlite.add_subscription(url)
     row = sqlite.queue(subscription)
-    server = httpd(sending(sqlite, "MxHeadlessWebhookMaxAttempts 1", STATUS))
+    server = httpd(sending(sqlite, "MxHeadlessWebhookMaxAttempts 1", STATUS_PAGE))
 
     error = sqlite.wait_for_delivery(row, status="failed")["last_error"]
     [line] = server.wait_for_log("failed for good")

@@ -7,9 +7,8 @@ import threading
 import time
 from pathlib import Path
 
-from harness import Httpd, MariaDb, Receiver, Workspace, in_parallel, wait_until
-from harness.server import count_entries
-from harness.workspace import hand_to_server_user
+from harness import Httpd, MariaDb, Receiver, Tenant, Workspace, in_parallel, wait_until
+from harness.server import count_connections, count_entries
 
 TENANTS = 500
 TROUBLED = 20
@@ -17,23 +16,13 @@ ROWS_EACH = 10
 RESTARTS = 200
 WARM_UP_RESTARTS = 20
 LOAD_THREADS = 4
-SENDER_CONNECTIONS = 16
-# Above one child's own threads: the sender, its connections, and look-ups for requests.
+SERVICE_CONNECTIONS = 16
+# Above one child's own threads: the service and its helpers.
 MOST_THREADS = 64
 MEMORY_GROWTH_KIB = 2048
 API = "/api/v1/resources"
 
 Held = collections.namedtuple("Held", "memory_kib descriptors shared_mappings semaphores")
-
-
-def add_tenant(workspace, database, login):
-    """The <VirtualHost> of a site whose API is one file, so that only httpd can fail."""
-    root = workspace.directory(database.name)
-    (root / ".htaccess").write_text(f"MxHeadless On\nMxHeadlessRateLimitMax 1000000\n{login}\n")
-    (root / "api" / "v1").mkdir(parents=True)
-    (root / "api" / "v1" / "resources").write_text("{}")
-    hand_to_server_user(root)
-    return f"<VirtualHost *:*>\nServerName {database.name}\nDocumentRoot {root}\n</VirtualHost>\n"
 
 
 def held_by(pid):
@@ -71,20 +60,17 @@ class Host:
         self.names = [database.name for database in databases]
         self.subscriptions = {database: database.add_subscription(
             f"{self.receiver.url}/{database.name}") for database in databases[TROUBLED:]}
+        logins = [database.login_directive if database in self.subscriptions
+                  else database.login_directive.replace(database.password, "wrong")
+                  for database in databases]
         hosts = "".join(
-            add_tenant(workspace, database, database.login_directive
-                       if database in self.subscriptions
-                       else database.login_directive.replace(database.password, "wrong"))
-            for database in databases)
+            str(Tenant(workspace, name, f"MxHeadless On\nMxHeadlessRateLimitMax 1000000\n{login}"))
+            for name, login in zip(self.names, logins))
         self.httpd = Httpd(workspace, f"""
             ServerLimit 64
             MxHeadlessTenantDatabaseServer "{self.mariadb.parameters}"
             MxHeadlessWebhookAllowNetworks 127.0.0.1
             MxHeadlessCeiling MxHeadlessRateLimitMax 100000
-            <Directory "{workspace.root}">
-                AllowOverride FileInfo
-                Require all granted
-            </Directory>
             {hosts}""", log_access=False)
         self.httpd.expect_log("Access denied", "is slow; the last known settings")
         began = time.monotonic()
@@ -102,16 +88,6 @@ class Host:
         wanted = batches * ROWS_EACH * len(self.subscriptions)
         wait_until(lambda: self.arrived() == wanted, 120, f"{wanted} webhooks", interval=0.1)
 
-    def connections(self):
-        """httpd's own ends, since the server's list lags behind those that have closed."""
-        def established():
-            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
-            return {row[1] for row in rows
-                    if row[2].endswith(f":{self.mariadb.port:04X}") and row[3] == "01"}
-
-        # A reading takes time: only what is in two of them was open at one moment.
-        return len(established() & established())
-
     def threads(self):
         return max(count_entries(child, "task") for child in self.httpd.child_pids())
 
@@ -120,21 +96,20 @@ def join_and_deliver(host):
     host.queue_rows()
     threads, connections = [], []
     began = time.monotonic()
-    with Repeating(lambda: threads.append(host.threads()), 0.05):
+    with Repeating(lambda: threads.append(host.threads()), 0.05), Repeating(
+            lambda: connections.append(count_connections(host.mariadb.port)), 0.02):
         in_parallel(TENANTS, lambda n: host.httpd.client.get(API, {"Host": host.names[n]}), 8)
-        # With no requests there are no look-ups, so every connection is the sender's.
-        with Repeating(lambda: connections.append(host.connections()), 0.02):
-            host.wait_for_rows(1)
-            seconds = time.monotonic() - began
-            time.sleep(5)
+        host.wait_for_rows(1)
+        seconds = time.monotonic() - began
+        time.sleep(5)
     complaints = len(host.httpd.log_lines("Access denied"))
     print(f"{TENANTS} tenants, {TROUBLED} with a wrong password: "
           f"httpd started in {host.start_seconds:.2f} s\n"
           f"  all joined and {host.arrived()} webhooks arrived in {seconds:.1f} s\n"
-          f"  most database connections of the sender: {max(connections)}\n"
+          f"  most database connections: {max(connections)}\n"
           f"  most threads in a child (16 of them serve requests): {max(threads)}\n"
           f"  log lines about wrong passwords: {complaints}")
-    return (max(connections) <= SENDER_CONNECTIONS and max(threads) <= MOST_THREADS
+    return (max(connections) <= SERVICE_CONNECTIONS and max(threads) <= MOST_THREADS
             and complaints <= 2 * TROUBLED)
 
 

@@ -8,8 +8,8 @@
 #include "cli/subscriber.h"
 #include "webhook/events/event_names.h"
 
-/* Longer than the PHP worker's minute, and than a tenant's slowest poll. */
-#define STALL_SECONDS 120
+/* Longer than the PHP worker's minute, and than the service's slowest poll. */
+#define STALL_SECONDS 240
 
 #define INSTALL_PACKAGE "Install or upgrade the mxHeadless package, and check the table prefix."
 
@@ -294,7 +294,7 @@ static void check_backlog(doctor_t *doctor)
         find(doctor, PROBLEM, "The backlog is stalled: %s due for over %d s",
              mxh_output_deliveries(overdue, doctor->pool), STALL_SECONDS);
         advise(doctor, "httpd sends for a site that is On, not Shadow, and has its database: see "
-                       "the error log. Under mpm-itk, run \"mxheadless worker --follow\".");
+                       "the error log.");
     }
     else {
         find(doctor, FINE, "No delivery is overdue");

@@ -1,5 +1,7 @@
 #include "httpd/config/config.h"
 
+#include <unistd.h>
+
 #include <http_core.h>
 #include <http_log.h>
 
@@ -17,7 +19,9 @@ void mxh_config_begin(apr_pool_t *pconf)
 {
     mxh_settings_init(pconf);
     mxh_login_file_init(pconf);
-    mxh_needs = (mxh_needs_t){.memcached = apr_array_make(pconf, 1, sizeof(const mxh_blob_t *))};
+    mxh_needs = (mxh_needs_t){.starting_user = geteuid(),
+                              .hosts = apr_hash_make(pconf),
+                              .memcached = apr_array_make(pconf, 1, sizeof(const mxh_blob_t *))};
 }
 
 void *mxh_config_create(apr_pool_t *pool, char *directory)
@@ -42,6 +46,8 @@ void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
     merged->login_file = !mxh_settings_has(merged->layers.tenant, MXH_DATABASE_LOGIN) ? NULL
                          : inner->login_file ? inner->login_file
                                              : outer->login_file;
+    merged->database_directory =
+        inner->database_directory ? inner->database_directory : outer->database_directory;
     merged->page = inner->page ? inner->page : outer->page;
     mxh_config_refresh(merged);
     return merged;
@@ -56,6 +62,7 @@ void mxh_config_drop_login(request_rec *r)
     tenant->given &= ~(MXH_BIT(MXH_DATABASE_LOGIN) | MXH_BIT(MXH_TABLE_PREFIX));
     config->layers.tenant = tenant;
     config->login_file = NULL;
+    config->database_directory = NULL;
     mxh_config_refresh(config);
 }
 
@@ -64,9 +71,9 @@ static mxh_span_t root_span(const char *root)
     return mxh_span_chop(mxh_span(root ? root : ""), '/');
 }
 
-static apr_uint64_t digest_of_root(const char *root)
+apr_uint64_t mxh_directory_digest(const char *directory)
 {
-    mxh_span_t span = root_span(root);
+    mxh_span_t span = root_span(directory);
 
     return mxh_digest(span.data, span.size);
 }
@@ -76,7 +83,7 @@ apr_uint64_t mxh_root_digest(request_rec *r)
     const mxh_host_t *host = mxh_host_of(r->server);
     const char *root = ap_document_root(r);
 
-    return root == host->root ? host->root_digest : digest_of_root(root);
+    return root == host->root ? host->root_digest : mxh_directory_digest(root);
 }
 
 bool mxh_directory_holds(const char *outer, const char *inner)
@@ -87,16 +94,12 @@ bool mxh_directory_holds(const char *outer, const char *inner)
            && (inner[start.size] == '/' || inner[start.size] == '\0');
 }
 
-const char *mxh_site_name(const mxh_layers_t *layers, const char *root, mxh_span_t prefix,
-                          apr_pool_t *pool)
+mxh_value_t mxh_config_server_value(const server_rec *main_server, mxh_setting_id_t id)
 {
-    if (mxh_settings_has(layers->admin, MXH_SITE_NAME)) {
-        return mxh_text(layers->admin, MXH_SITE_NAME).data;
-    }
-    /* With a plain join, /srv + /a/api would be /srv/a + /api. A prefix holds no colon. */
-    mxh_span_t directory = root_span(root);
-    return apr_pstrcat(pool, apr_pstrmemdup(pool, directory.data, directory.size), ":",
-                       prefix.size ? prefix.data : "/", NULL);
+    const mxh_config_t *config =
+        ap_get_module_config(main_server->lookup_defaults, &mxheadless_module);
+
+    return mxh_layers_value(&config->layers, id);
 }
 
 /* The host's <Directory> sections, which the core has sorted into the order of merging. */
@@ -177,11 +180,14 @@ static void describe_host(server_rec *s, apr_pool_t *pconf)
     const char *name = s->server_hostname ? s->server_hostname : "";
 
     host->root = core->ap_document_root;
-    host->root_digest = digest_of_root(host->root);
+    host->root_digest = mxh_directory_digest(host->root);
     host->digest =
         mxh_digest_join(mxh_digest_join(host->root_digest, mxh_digest(name, strlen(name))),
                         s->is_virtual && s->addrs ? 1 + (apr_uint64_t)s->addrs->host_port : 0);
     ap_set_module_config(s->module_config, &mxheadless_module, host);
+    if (!apr_hash_get(mxh_needs.hosts, &host->digest, sizeof(host->digest))) {
+        apr_hash_set(mxh_needs.hosts, &host->digest, sizeof(host->digest), s);
+    }
 }
 
 static bool gives_login(const mxh_config_t *config)
@@ -203,6 +209,8 @@ static bool has_login(const server_rec *s)
 
 int mxh_config_check(apr_pool_t *pconf, server_rec *main_server)
 {
+    mxh_needs.children_keep_root =
+        ap_find_linked_module("mpm_itk.c") || ap_find_linked_module("mod_ruid2.c");
     for (server_rec *s = main_server; s; s = s->next) {
         if (!mxh_needs.has_tenant_server && has_login(s)) {
             ap_log_error(APLOG_MARK, APLOG_STARTUP | APLOG_EMERG, 0, NULL,

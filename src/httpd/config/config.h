@@ -6,6 +6,8 @@
 
 #include <http_config.h>
 
+#include <apr_hash.h>
+
 #include "httpd/config/login_file.h"
 #include "settings/layers.h"
 
@@ -27,6 +29,7 @@ typedef struct {
     apr_uint64_t database;              /* its digest, or 0 */
     const char *htaccess;               /* the innermost with a directive of ours, or NULL */
     const mxh_login_file_t *login_file; /* or NULL where no tenant's login applies */
+    const char *database_directory;     /* the innermost that has a say in the database, or NULL */
     const mxh_page_t *page;             /* or NULL */
 } mxh_config_t;
 
@@ -38,13 +41,15 @@ typedef struct {
 
 /* What the whole configuration asks of the server, gathered as its directives are read. */
 typedef struct {
-    bool has_database, has_tenant_server, has_page;
+    bool has_database, has_tenant_server;
+    bool children_keep_root;       /* under mpm-itk and mod_ruid2, where a second thread is fatal */
+    uid_t starting_user;           /* httpd stays this user unless it is root */
+    apr_hash_t *hosts;             /* server_rec, by its mxh_host_t's digest */
     int total_concurrency;         /* the least that was given, or 0 */
     apr_array_header_t *memcached; /* each list of servers, as const mxh_blob_t * */
 } mxh_needs_t;
 
 extern mxh_needs_t mxh_needs;
-extern command_rec mxh_directives[];
 
 void mxh_config_begin(apr_pool_t *pconf);
 void *mxh_config_create(apr_pool_t *pool, char *directory);
@@ -73,6 +78,9 @@ static inline const mxh_host_t *mxh_host_of(const server_rec *s)
 const mxh_config_t *mxh_config_for_directory(const server_rec *s, const char *directory,
                                              apr_pool_t *pool);
 
+/* The value of a directive for the whole server. */
+mxh_value_t mxh_config_server_value(const server_rec *main_server, mxh_setting_id_t id);
+
 /* Whether AllowOverride lets a .htaccess in this directory hold our directives. */
 bool mxh_config_allows_htaccess(const server_rec *s, const char *directory, apr_pool_t *pool);
 
@@ -82,10 +90,8 @@ apr_array_header_t *mxh_config_directories(const server_rec *s, apr_pool_t *pool
 /* Of the request's document root, which mod_vhost_alias may have changed from its host's. */
 apr_uint64_t mxh_root_digest(request_rec *r);
 
+/* A final slash makes no difference to these two. */
+apr_uint64_t mxh_directory_digest(const char *directory);
 bool mxh_directory_holds(const char *outer, const char *inner);
-
-/* The site's name, for people and for memcached: MxHeadlessSiteName, else the root and prefix. */
-const char *mxh_site_name(const mxh_layers_t *layers, const char *root, mxh_span_t prefix,
-                          apr_pool_t *pool);
 
 #endif

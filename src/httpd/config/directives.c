@@ -1,17 +1,16 @@
-/* Reads the directives. In .htaccess this runs for every request, on its thread: there it touches
- * nothing but the request's own configuration. */
-#include "httpd/config/config.h"
+#include "httpd/config/directives.h"
 
 #include <http_core.h>
 
 #include <apr_strings.h>
 
 #include "db/session.h"
-#include "httpd/console/pages.h"
 
 #define NOT_BELOW_DIRECTORY (NOT_IN_LOCATION | NOT_IN_FILES | NOT_IN_PROXY | NOT_IN_LIMIT)
 #define MAX_WORDS 3
 #define OTHER_DIRECTIVES 3
+#define DATABASE_SETTINGS                                                                          \
+    (MXH_BIT(MXH_DATABASE) | MXH_BIT(MXH_DATABASE_LOGIN) | MXH_BIT(MXH_TABLE_PREFIX))
 
 /* A directive's arguments. Any beyond MAX_WORDS are only counted. */
 typedef struct {
@@ -198,6 +197,15 @@ static const char *set_ca_file(cmd_parms *cmd, mxh_settings_t *layer, const char
     return takes(cmd, mxh_settings_parse(layer, MXH_WEBHOOK_CA_FILE, path, cmd->pool));
 }
 
+static const char *set_state_directory(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
+{
+    const char *path = *line ? ap_server_root_relative(cmd->pool, join_words(cmd, line)) : NULL;
+
+    return takes(cmd, !path || mxh_settings_parse(layer, MXH_STATE_DIRECTORY, path, cmd->pool)
+                          ? "the path of a directory"
+                          : NULL);
+}
+
 static const char *set_concurrency(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
     words_t words = split_words(cmd, line);
@@ -243,6 +251,8 @@ static const char *set_in_layer(cmd_parms *cmd, mxh_config_t *config, mxh_settin
         return set_table_prefix(cmd, layer, line);
     case MXH_WEBHOOK_CA_FILE:
         return set_ca_file(cmd, layer, line);
+    case MXH_STATE_DIRECTORY:
+        return set_state_directory(cmd, layer, line);
     case MXH_WEBHOOK_CONCURRENCY:
         return set_concurrency(cmd, layer, line);
     case MXH_MEMCACHED:
@@ -252,9 +262,15 @@ static const char *set_in_layer(cmd_parms *cmd, mxh_config_t *config, mxh_settin
     }
 }
 
+static bool is_plain_directory(const char *path)
+{
+    return path && *path == '/' && !strpbrk(path, "*?[($");
+}
+
 static const char *set_setting(cmd_parms *cmd, void *section, const char *line)
 {
     const mxh_setting_t *setting = cmd->info;
+    mxh_setting_id_t id = (mxh_setting_id_t)(setting - mxh_setting_table);
     mxh_config_t *config = section;
     const char *error = check_place(cmd, setting->scope);
 
@@ -264,10 +280,13 @@ static const char *set_setting(cmd_parms *cmd, void *section, const char *line)
     if (in_htaccess(cmd)) {
         config->htaccess = cmd->directive->filename;
     }
+    if (MXH_BIT(id) & DATABASE_SETTINGS && (in_htaccess(cmd) || is_plain_directory(cmd->path))) {
+        config->database_directory = apr_pstrdup(cmd->pool, cmd->path);
+    }
     error = set_in_layer(
         cmd, config,
         open_layer(in_htaccess(cmd) ? &config->layers.tenant : &config->layers.admin, cmd->pool),
-        (mxh_setting_id_t)(setting - mxh_setting_table), line);
+        id, line);
     /* A .htaccess is always merged before it is used. */
     if (!in_htaccess(cmd)) {
         mxh_config_refresh(config);
@@ -321,10 +340,6 @@ static const char *open_page(cmd_parms *cmd, mxh_config_t *config, mxh_page_t **
     config->page = *page;
     if (!parent || ap_cstr_casecmpn(parent->directive, "<Location", 9) != 0 || in_htaccess(cmd)) {
         return explain(cmd, "it belongs directly in a <Location> of the server's configuration");
-    }
-    if (!mxh_needs.has_page) {
-        mxh_needs.has_page = true;
-        mxh_pages_register();
     }
     return NULL;
 }

@@ -1,5 +1,4 @@
-/* The development receiver: checks a webhook's signature and keeps the last one in latest.json. */
-#include "httpd/console/pages.h"
+#include "httpd/console/catcher.h"
 
 #include <stdlib.h>
 
@@ -11,6 +10,7 @@
 #include <jansson.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "webhook/delivery.h"
 #include "webhook/events/event.h"
 #include "webhook/http/signature.h"
@@ -48,31 +48,13 @@ static const char *header_of(const request_rec *r, const char *name)
     return value ? value : "";
 }
 
-/* Through a temporary file, so that a reader never sees half. */
 static apr_status_t save(request_rec *r, const char *directory, const char *json)
 {
-    char *temporary = apr_pstrcat(r->pool, directory, "/.latest.XXXXXX", NULL);
     apr_status_t status = apr_dir_make_recursive(directory, APR_FPROT_OS_DEFAULT, r->pool);
-    apr_file_t *file;
 
-    if (status != APR_SUCCESS
-        || (status = apr_file_mktemp(&file, temporary,
-                                     APR_FOPEN_CREATE | APR_FOPEN_WRITE | APR_FOPEN_EXCL, r->pool))
-               != APR_SUCCESS) {
-        return status;
-    }
-    status = apr_file_write_full(file, json, strlen(json), NULL);
-    apr_file_close(file);
-    apr_file_perms_set(temporary,
-                       APR_FPROT_UREAD | APR_FPROT_UWRITE | APR_FPROT_GREAD | APR_FPROT_WREAD);
-    if (status == APR_SUCCESS) {
-        status = apr_file_rename(temporary, apr_pstrcat(r->pool, directory, "/latest.json", NULL),
-                                 r->pool);
-    }
-    if (status != APR_SUCCESS) {
-        apr_file_remove(temporary, r->pool);
-    }
-    return status;
+    return status == APR_SUCCESS ? mxh_file_replace(
+               apr_pstrcat(r->pool, directory, "/latest.json", NULL), json, r->pool)
+                                 : status;
 }
 
 static int answer(request_rec *r, int status, const char *error)

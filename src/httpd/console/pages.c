@@ -4,13 +4,15 @@
 #include <http_protocol.h>
 #include <http_request.h>
 
-#include "httpd/console/report.h"
+#include "httpd/console/catcher.h"
+#include "httpd/console/metrics.h"
+#include "httpd/console/status_page.h"
 
 APLOG_USE_MODULE(mxheadless);
 
 char mxh_page_filename[] = "mxheadless:page";
 
-static int translate_page(request_rec *r)
+int mxh_pages_translate(request_rec *r)
 {
     const mxh_page_t *page = mxh_config_of(r)->page;
 
@@ -42,31 +44,23 @@ static int handle_status(request_rec *r, const mxh_page_t *page)
     const mxh_report_t *report = mxh_report_gather(r->pool);
     /* Prometheus can only send "?metrics=". */
     if (r->args && ap_cstr_casecmpn(r->args, "metrics", 7) == 0) {
-        mxh_report_write_metrics(r, report);
+        mxh_metrics_write(r, report);
     }
     else {
-        mxh_report_write_html(r, report);
+        mxh_status_page_write(r, report);
     }
     return OK;
 }
 
-static int handle_page(request_rec *r)
+int mxh_pages_handle(request_rec *r)
 {
     const mxh_page_t *page = mxh_config_of(r)->page;
 
+    if (!mxh_is_page(r)) {
+        return DECLINED;
+    }
     if (!page || page->kind == MXH_PAGE_NONE) {
         return HTTP_NOT_FOUND;
     }
     return page->kind == MXH_PAGE_STATUS ? handle_status(r, page) : mxh_catcher_handle(r, page);
-}
-
-static int handle_if_page(request_rec *r)
-{
-    return mxh_is_page(r) ? handle_page(r) : DECLINED;
-}
-
-void mxh_pages_register(void)
-{
-    ap_hook_translate_name(translate_page, NULL, NULL, APR_HOOK_REALLY_FIRST);
-    ap_hook_handler(handle_if_page, NULL, NULL, APR_HOOK_REALLY_FIRST);
 }

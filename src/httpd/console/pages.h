@@ -16,11 +16,8 @@ static inline bool mxh_is_page(const request_rec *r)
     return r->filename == mxh_page_filename;
 }
 
-/* From a page's directive, so that servers without one run no hook for it. httpd sorts its hooks
- * again after it has read the directives. */
-void mxh_pages_register(void);
-
-/* catcher.c */
-int mxh_catcher_handle(request_rec *r, const mxh_page_t *page);
+/* translate_name and handler. */
+int mxh_pages_translate(request_rec *r);
+int mxh_pages_handle(request_rec *r);
 
 #endif

@@ -5,123 +5,112 @@
 #include <apr_hash.h>
 #include <apr_strings.h>
 
-#include "httpd/host/memory.h"
+#include "base/clock.h"
+#include "httpd/config/config.h"
+#include "httpd/config/sites.h"
 
-typedef struct {
-    apr_pool_t *pool;
-    apr_uint32_t now;
-    apr_array_header_t *sites;
-    apr_hash_t *by_name, *by_key, *by_database;
-} gathering_t;
+#define CUT_SECONDS 3600
 
-/* A copy of the table's next value, or NULL. */
-static void *copy_next(const gathering_t *gathering, mxh_table_id_t table, apr_size_t *cursor,
-                       apr_size_t size, apr_uint64_t *key)
+/* NULL for a site that has nothing to show. */
+static mxh_site_report_t *describe_site(mxh_site_t *site, const mxh_report_t *report,
+                                        apr_pool_t *pool)
+{
+    char name[MXH_FULL_NAME_SIZE];
+    mxh_site_report_t found = {.database = report->is_served || !site->database
+                                               ? site->health.state
+                                               : MXH_DATABASE_UNTRIED};
+
+    if (mxh_statistics_total(&site->requests)) {
+        found.requests = apr_pmemdup(pool, &site->requests, sizeof(site->requests));
+    }
+    if (mxh_site_lock(site)) {
+        found.outbox =
+            site->outbox.is_served ? apr_pmemdup(pool, &site->outbox, sizeof(site->outbox)) : NULL;
+        found.order = site->profile.is_tenants * mxh_sites->capacity + site->index;
+        mxh_site_unlock(site);
+    }
+    if (!found.requests && !found.outbox) {
+        return NULL;
+    }
+    found.knows_backlog = found.outbox && found.outbox->knows_backlog && !found.outbox->is_stalled
+                          && found.database == MXH_DATABASE_WELL;
+    found.name = apr_pstrdup(pool, mxh_site_name(site, name));
+    found.blocked = apr_array_make(pool, 0, sizeof(mxh_blocked_client_t));
+    return apr_pmemdup(pool, &found, sizeof(found));
+}
+
+static void gather_blocked(mxh_site_report_t *const *by_index, apr_uint32_t now)
 {
     mxh_slot_t slot;
 
-    if (!mxh_table_next(mxh_shared->tables[table], cursor, gathering->now, &slot)) {
-        return NULL;
+    for (apr_size_t cursor = 0; mxh_table_next(mxh_blocked_clients, &cursor, now, &slot);) {
+        mxh_blocked_client_t client = *(const mxh_blocked_client_t *)slot.value;
+        apr_uint32_t index = slot.entry->holder.site;
+
+        mxh_table_release(&slot);
+        if (index < (apr_uint32_t)mxh_sites->capacity && by_index[index]) {
+            APR_ARRAY_PUSH(by_index[index]->blocked, mxh_blocked_client_t) = client;
+        }
     }
-    void *copy = apr_pmemdup(gathering->pool, slot.value, size);
-    *key = slot.entry->key;
-    mxh_table_release(&slot);
-    return copy;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    const mxh_site_report_t *first = *(mxh_site_report_t *const *)a,
+                            *second = *(mxh_site_report_t *const *)b;
+    int by_name = strcmp(first->name, second->name);
+
+    return by_name ? by_name : first->order - second->order;
 }
 
 /* Names are labels of metrics, so no two sites may share one. */
-static mxh_site_report_t *site_named(gathering_t *gathering, const char *name)
+static void tell_names_apart(const mxh_report_t *report, apr_pool_t *pool)
 {
-    mxh_site_report_t *site = apr_hash_get(gathering->by_name, name, APR_HASH_KEY_STRING);
+    apr_hash_t *taken = apr_hash_make(pool);
+    const char *plain = "";
+    int number = 1;
 
-    if (!site) {
-        site = apr_pcalloc(gathering->pool, sizeof(*site));
-        site->name = name;
-        site->blocked = apr_array_make(gathering->pool, 0, sizeof(mxh_blocked_t));
-        apr_hash_set(gathering->by_name, name, APR_HASH_KEY_STRING, site);
-        APR_ARRAY_PUSH(gathering->sites, mxh_site_report_t *) = site;
-    }
-    return site;
-}
+    for (int i = 0; i < report->site_count; i++) {
+        mxh_site_report_t *site = report->sites[i];
 
-static void gather_sites(gathering_t *gathering)
-{
-    const mxh_site_figures_t *figures;
-    apr_size_t cursor = 0;
-    apr_uint64_t key;
-
-    while ((figures = copy_next(gathering, MXH_TABLE_SITES, &cursor, sizeof(*figures), &key))) {
-        mxh_site_report_t *site = site_named(gathering, figures->name);
-
-        site->requests = figures;
-        apr_hash_set(gathering->by_key, apr_pmemdup(gathering->pool, &key, sizeof(key)),
-                     sizeof(key), site);
-        apr_hash_set(gathering->by_database, &figures->database, sizeof(key), site);
-    }
-}
-
-/* The sender does not read a site's prefix from MODX, so its name for the site may differ. */
-static void gather_outboxes(gathering_t *gathering)
-{
-    const mxh_outbox_figures_t *figures;
-    apr_size_t cursor = 0;
-    apr_uint64_t key;
-
-    while ((figures = copy_next(gathering, MXH_TABLE_OUTBOXES, &cursor, sizeof(*figures), &key))) {
-        mxh_site_report_t *site =
-            apr_hash_get(gathering->by_database, &figures->database, sizeof(key));
-
-        if (!site || site->outbox
-            || apr_hash_get(gathering->by_name, figures->name, APR_HASH_KEY_STRING)) {
-            site = site_named(gathering, figures->name);
+        number = strcmp(site->name, plain) == 0 ? number : 1;
+        plain = site->name;
+        while (apr_hash_get(taken, site->name, APR_HASH_KEY_STRING)) {
+            site->name = apr_psprintf(pool, "%s #%d", plain, ++number);
         }
-        site->outbox = figures;
+        apr_hash_set(taken, site->name, APR_HASH_KEY_STRING, site);
     }
-}
-
-static void gather_blocked(gathering_t *gathering)
-{
-    const mxh_blocked_t *blocked;
-    apr_size_t cursor = 0;
-    apr_uint64_t key;
-
-    while ((blocked = copy_next(gathering, MXH_TABLE_BLOCKED, &cursor, sizeof(*blocked), &key))) {
-        mxh_site_report_t *site = apr_hash_get(gathering->by_key, &blocked->site, sizeof(key));
-
-        if (site) {
-            APR_ARRAY_PUSH(site->blocked, mxh_blocked_t) = *blocked;
-        }
-    }
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp((*(mxh_site_report_t *const *)a)->name, (*(mxh_site_report_t *const *)b)->name);
 }
 
 const mxh_report_t *mxh_report_gather(apr_pool_t *pool)
 {
-    gathering_t gathering = {.pool = pool,
-                             .now = mxh_clock_unix(),
-                             .sites = apr_array_make(pool, 16, sizeof(mxh_site_report_t *)),
-                             .by_name = apr_hash_make(pool),
-                             .by_key = apr_hash_make(pool),
-                             .by_database = apr_hash_make(pool)};
-
-    gather_sites(&gathering);
-    gather_outboxes(&gathering);
-    gather_blocked(&gathering);
-    qsort(gathering.sites->elts, (size_t)gathering.sites->nelts, sizeof(void *), compare_names);
-
-    mxh_report_t report = {.now = gathering.now,
-                           .counters_used = mxh_table_count(mxh_counters, gathering.now),
+    apr_size_t capacity = (apr_size_t)mxh_sites->capacity;
+    mxh_site_report_t **by_index = apr_pcalloc(pool, capacity * sizeof(void *));
+    apr_uint32_t *blocked_counts = apr_pcalloc(pool, capacity * sizeof(*blocked_counts));
+    mxh_report_t report = {.now = mxh_clock_unix(),
                            .counters_capacity = mxh_counters_capacity,
-                           .site_count = gathering.sites->nelts,
-                           .sites = (mxh_site_report_t **)gathering.sites->elts};
+                           .wants_service = mxh_needs.has_database,
+                           .is_served = mxh_registry_is_served(mxh_sites),
+                           .sites = apr_palloc(pool, capacity * sizeof(void *))};
+
+    mxh_sites_expire();
+    report.is_cut = mxh_sites->turned_away_on + CUT_SECONDS > report.now;
+    report.counters_used = mxh_counter_census(mxh_counters, report.now, blocked_counts, capacity);
+    for (int index = 0; index < mxh_sites->capacity; index++) {
+        mxh_site_t *site = mxh_registry_at(mxh_sites, index);
+
+        if (site && (by_index[index] = describe_site(site, &report, pool))) {
+            by_index[index]->blocked_count = blocked_counts[index];
+            report.sites[report.site_count++] = by_index[index];
+        }
+    }
+    gather_blocked(by_index, report.now);
+    qsort(report.sites, (size_t)report.site_count, sizeof(void *), compare_sites);
+    tell_names_apart(&report, pool);
     return apr_pmemdup(pool, &report, sizeof(report));
 }
 
-apr_int64_t mxh_report_oldest_age(const mxh_report_t *report, const mxh_outbox_figures_t *outbox)
+apr_int64_t mxh_report_oldest_age(const mxh_report_t *report, const mxh_outbox_statistics_t *outbox)
 {
     return outbox->pending && outbox->oldest_on > 0 && outbox->oldest_on < report->now
                ? report->now - outbox->oldest_on

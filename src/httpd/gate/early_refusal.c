@@ -1,17 +1,20 @@
 #include "httpd/gate/early_refusal.h"
 
+#include <http_core.h>
+
 #include "base/clock.h"
 #include "base/digest.h"
-#include "httpd/console/figures.h"
+#include "base/util.h"
+#include "httpd/config/retained.h"
 #include "httpd/gate/response.h"
-#include "httpd/host/memory.h"
 
+#define CAPACITY 8192
 #define LIFETIME MXH_SEC(1)
 #define MAX_STEM_BYTES 255
 
 typedef struct {
     apr_time_t since, until;
-    apr_uint64_t site;
+    mxh_site_t *site;
     apr_int64_t max_uri_bytes;
     apr_uint32_t limit, reset;
     apr_size_t prefix_size, stem_size;
@@ -22,7 +25,18 @@ typedef struct {
     char stem[MAX_STEM_BYTES + 1];
 } record_t;
 
-const apr_size_t mxh_early_record_size = sizeof(record_t);
+static mxh_table_t *refusals;
+static atomic_llong *valid_until; /* no refusal is valid beyond this time */
+static int generation;
+
+bool mxh_early_attach(server_rec *main_server)
+{
+    generation = ap_state_query(AP_SQ_CONFIG_GEN);
+    refusals = mxh_retain_table(main_server, "early refusals", CAPACITY, sizeof(record_t));
+    valid_until =
+        mxh_retain_memory(main_server, "the last early refusal", sizeof(*valid_until), NULL);
+    return refusals && valid_until;
+}
 
 static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 {
@@ -33,8 +47,8 @@ static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 
 static apr_uint64_t peer_key(request_rec *r)
 {
-    apr_uint64_t host = mxh_digest_join(mxh_digest_join((apr_uintptr_t)r->server, mxh_generation),
-                                        mxh_root_digest(r));
+    apr_uint64_t host = mxh_digest_join(
+        mxh_digest_join((apr_uintptr_t)r->server, (apr_uint64_t)generation), mxh_root_digest(r));
     mxh_address_t peer;
 
     mxh_address_from_socket((const struct sockaddr *)&r->useragent_addr->sa, &peer);
@@ -52,15 +66,16 @@ void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_
 {
     mxh_slot_t slot;
 
-    if (state->is_irregular || !is_plain(r, headers) || strlen(r->filename) > MAX_STEM_BYTES) {
+    if (state->is_irregular || !state->site || !is_plain(r, headers)
+        || strlen(r->filename) > MAX_STEM_BYTES) {
         return;
     }
     apr_uint64_t key = via_proxy ? proxied_key(peer_key(r), headers->forwarded_for) : peer_key(r);
     apr_time_t now = apr_time_now();
     apr_time_t until = MXH_MIN(now + LIFETIME, apr_time_from_sec(state->reset));
 
-    if (!mxh_table_claim(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
-                         &slot)) {
+    if (!mxh_table_claim(refusals, key, mxh_site_holder(state->site),
+                         (apr_uint32_t)apr_time_sec(now), &slot)) {
         return;
     }
     record_t *record = slot.value;
@@ -77,13 +92,12 @@ void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_
     memcpy(record->stem, r->filename, record->stem_size);
     slot.entry->expires = (apr_uint32_t)apr_time_sec(until) + 1;
     mxh_table_release(&slot);
-    mxh_shared->early_until = now + LIFETIME;
+    *valid_until = now + LIFETIME;
 }
 
 static bool recall(apr_uint64_t key, apr_time_t now, record_t *record)
 {
-    return mxh_table_read(mxh_shared->tables[MXH_TABLE_EARLY], key, (apr_uint32_t)apr_time_sec(now),
-                          record, sizeof(*record))
+    return mxh_table_read(refusals, key, (apr_uint32_t)apr_time_sec(now), record, sizeof(*record))
            && now < record->until && now > record->since - LIFETIME;
 }
 
@@ -96,14 +110,14 @@ static bool is_under_stem(const char *filename, const record_t *record)
     return !*rest || (*rest == '/' && !record->stem_is_directory);
 }
 
-static int refuse_if_blocked(request_rec *r)
+int mxh_early_refuse(request_rec *r)
 {
     mxh_target_t target = mxh_target_of(r);
     mxh_headers_t headers;
     mxh_route_t route;
     record_t record;
 
-    if (!mxh_route_is_possible(&target)) {
+    if (r->request_time >= *valid_until || r->main || !mxh_route_is_possible(&target)) {
         return DECLINED;
     }
     mxh_headers_read(r, &headers);
@@ -131,11 +145,6 @@ static int refuse_if_blocked(request_rec *r)
                              .limit = record.limit,
                              .reset = record.reset};
     mxh_request_keep(r, state);
-    mxh_figures_tally(mxh_figures_find_site(record.site), state);
+    mxh_request_tally(state);
     return mxh_response_refuse(r, headers.request_id, state, &route, NULL);
-}
-
-int mxh_early_refuse(request_rec *r)
-{
-    return r->request_time < mxh_shared->early_until && !r->main ? refuse_if_blocked(r) : DECLINED;
 }

@@ -9,7 +9,8 @@
 
 #include "httpd/gate/request.h"
 
-extern const apr_size_t mxh_early_record_size;
+/* In the parent. */
+bool mxh_early_attach(server_rec *main_server);
 
 void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
                         const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy);

@@ -1,56 +1,32 @@
 #include "httpd/gate/gate.h"
 
 #include <http_core.h>
-#include <http_log.h>
 #include <http_request.h>
 
 #include <apr_strings.h>
 
-#include "base/digest.h"
-#include "base/log.h"
 #include "httpd/gate/body.h"
 #include "httpd/gate/rate.h"
 #include "httpd/gate/response.h"
-#include "httpd/host/stores.h"
-#include "httpd/host/tenants.h"
-#include "httpd/host/thread.h"
 #include "limits/rules.h"
-
-APLOG_USE_MODULE(mxheadless);
 
 #define WALKABLE_BYTES 1024
 
 /* What apr_filepath_merge wants beyond a name, in the directory walk. */
 #define PATH_SLACK 4
 
-static const mxh_config_t *trusted_config(request_rec *r)
-{
-    static _Thread_local apr_time_t logged_at;
-    const mxh_login_file_t *file = mxh_config_of(r)->login_file;
-    const char *fault = file ? mxh_login_file_fault(file, r) : NULL;
-
-    if (fault) {
-        if (mxh_log_is_due(&logged_at)) {
-            ap_log_rerror(APLOG_MARK, APLOG_WARNING, 0, r, "the login in %s is not used: %s",
-                          file->path, fault);
-        }
-        mxh_config_drop_login(r);
-    }
-    return mxh_config_of(r);
-}
-
 static void load_settings(mxh_decision_t *decision)
 {
-    const mxh_config_t *config = decision->config;
+    const mxh_site_match_t *match = &decision->match;
     mxh_settings_t modx;
     bool knows_modx = false;
 
-    if (config->database) {
+    if (match->database) {
         decision->lookup =
-            (mxh_lookup_t){&mxh_lookups, &config->layers, config->database, mxh_clock_steady()};
+            (mxh_lookup_t){mxh_sites, match->site, match->database, mxh_clock_steady()};
         knows_modx = mxh_lookup_settings(&decision->lookup, &modx, decision->r->pool);
     }
-    mxh_layers_resolve(&config->layers, knows_modx ? &modx : NULL, &decision->settings,
+    mxh_layers_resolve(&decision->config->layers, knows_modx ? &modx : NULL, &decision->settings,
                        decision->r->pool);
     decision->checks_query = knows_modx || decision->settings.given & MXH_QUERY_LIMITS;
 }
@@ -72,14 +48,6 @@ static bool find_route(mxh_decision_t *decision, const mxh_target_t *target)
                && try_prefix(decision, target, mxh_layers_admin_value(layers, MXH_PREFIX).blob));
 }
 
-static apr_uint64_t site_digest(const mxh_decision_t *decision)
-{
-    if (mxh_settings_has(&decision->settings, MXH_SITE_NAME)) {
-        return decision->settings.values[MXH_SITE_NAME].blob->digest;
-    }
-    return mxh_digest_join(mxh_root_digest(decision->r), decision->prefix->digest);
-}
-
 static void open_state(mxh_decision_t *decision, bool is_irregular)
 {
     mxh_request_t *state = apr_palloc(decision->r->pool, sizeof(*state));
@@ -87,15 +55,10 @@ static void open_state(mxh_decision_t *decision, bool is_irregular)
     *state = (mxh_request_t){.is_shadow = decision->config->mode == MXH_SHADOW,
                              .is_irregular = is_irregular,
                              .identity = MXH_ANONYMOUS,
-                             .site = site_digest(decision),
-                             .database = decision->config->database};
+                             .site = decision->match.site,
+                             .database = decision->match.database};
     decision->state = state;
     mxh_request_keep(decision->r, state);
-
-    if (!(decision->figures = mxh_figures_find_site(state->site))) {
-        decision->figures = mxh_figures_add_site(state->site, mxh_decision_site_name(decision));
-    }
-    mxh_figures_describe_site(decision->figures, state->database, state->is_shadow);
 }
 
 static bool check_query(mxh_decision_t *decision)
@@ -163,11 +126,15 @@ static int decide(mxh_decision_t *decision)
     return status;
 }
 
-static int check_target(request_rec *r, const mxh_config_t *config, const mxh_target_t *target,
+/* `walked` is the request whose configuration applies: `r` itself, or a subrequest in its place. */
+static int check_target(request_rec *r, request_rec *walked, const mxh_target_t *target,
                         bool is_irregular)
 {
-    mxh_decision_t decision = {.r = r, .config = config};
+    mxh_decision_t decision = {.r = r, .config = mxh_config_of(walked)};
 
+    if (decision.config->mode == MXH_OFF || !mxh_site_match(walked, &decision.match)) {
+        return DECLINED;
+    }
     load_settings(&decision);
     if (!find_route(&decision, target)) {
         return DECLINED;
@@ -180,7 +147,7 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
         return status;
     }
     if (!decision.state->is_measuring) {
-        mxh_figures_tally(decision.figures, decision.state);
+        mxh_request_tally(decision.state);
     }
     if (decision.state->verdict == MXH_ADMITTED || decision.state->is_shadow) {
         return DECLINED;
@@ -190,69 +157,45 @@ static int check_target(request_rec *r, const mxh_config_t *config, const mxh_ta
                                &decision.fault);
 }
 
-static int check_request(request_rec *r, const mxh_config_t *config)
+int mxh_gate_check(request_rec *r)
 {
     mxh_request_t *decided = mxh_request_of(r);
 
-    if (decided) {
-        if (r->prev) {
-            mxh_body_add_filter(r, decided);
-        }
-        return DECLINED;
+    if (decided && r->prev) {
+        mxh_body_add_filter(r, decided);
     }
-    if (config->htaccess && mxh_thread_is_wanted) {
-        mxh_tenants_note(r, config);
-    }
-    if (config->mode == MXH_OFF) {
+    if (decided || mxh_config_of(r)->mode == MXH_OFF) {
         return DECLINED;
     }
     mxh_target_t target = mxh_target_of(r);
-    return mxh_route_is_possible(&target) ? check_target(r, config, &target, false) : DECLINED;
-}
-
-int mxh_gate_check(request_rec *r)
-{
-    const mxh_config_t *config = trusted_config(r);
-
-    return config->mode != MXH_OFF || config->htaccess || r->prev ? check_request(r, config)
-                                                                  : DECLINED;
-}
-
-static int check_script(request_rec *r)
-{
-    /* A name that mod_rewrite is about to redirect to does not start with a slash. */
-    if (r->main || mxh_request_of(r) || !r->filename || *r->filename != '/'
-        || !mxh_route_is_entry(r->filename)) {
-        return DECLINED;
-    }
-    mxh_target_t target = mxh_target_of(r);
-    return check_target(r, trusted_config(r), &target, true);
+    return mxh_route_is_possible(&target) ? check_target(r, r, &target, false) : DECLINED;
 }
 
 int mxh_gate_check_late(request_rec *r)
 {
-    return mxh_config_of(r)->mode != MXH_OFF ? check_script(r) : DECLINED;
+    /* A name that mod_rewrite is about to redirect to does not start with a slash. */
+    if (mxh_config_of(r)->mode == MXH_OFF || r->main || mxh_request_of(r) || !r->filename
+        || *r->filename != '/' || !mxh_route_is_entry(r->filename)) {
+        return DECLINED;
+    }
+    mxh_target_t target = mxh_target_of(r);
+    return check_target(r, r, &target, true);
 }
 
 /* The start of the path is enough to find the configuration. The subrequest is left to the
  * request's pool, since that configuration lives in it. */
-static int check_long_path(request_rec *r)
+int mxh_gate_check_path(request_rec *r)
 {
+    if (strlen(r->uri) <= WALKABLE_BYTES) {
+        return DECLINED;
+    }
     mxh_target_t target = mxh_target_of(r);
-
     if (r->prev || r->main || r->proxyreq || !mxh_route_is_possible(&target)
         || strlen(ap_document_root(r)) + strlen(r->uri) + PATH_SLACK <= APR_PATH_MAX) {
         return DECLINED;
     }
     const char *start = ap_escape_uri(r->pool, apr_pstrndup(r->pool, r->uri, WALKABLE_BYTES));
-    const mxh_config_t *config = trusted_config(ap_sub_req_lookup_uri(start, r, NULL));
-
-    return config->mode == MXH_OFF ? DECLINED : check_target(r, config, &target, true);
-}
-
-int mxh_gate_check_path(request_rec *r)
-{
-    return strlen(r->uri) > WALKABLE_BYTES ? check_long_path(r) : DECLINED;
+    return check_target(r, ap_sub_req_lookup_uri(start, r, NULL), &target, true);
 }
 
 static void set_log_variables(request_rec *r, const mxh_request_t *state)
@@ -269,33 +212,34 @@ static void set_log_variables(request_rec *r, const mxh_request_t *state)
     }
 }
 
-static int finish_request(request_rec *r, const mxh_request_t *state)
+/* The database of a request that was not the API's. Only now, with the answer sent, does such a
+ * request tell the site's record what its .htaccess says. */
+static apr_uint64_t database_of_page(request_rec *r)
 {
-    if (state) {
-        set_log_variables(mxh_first_request(r), state);
-        if (state->is_measuring) {
-            mxh_figures_tally(mxh_figures_find_site(state->site), state);
-        }
-    }
-    if (mxh_forks_per_connection) {
-        mxh_calls_await_all(MXH_HELPERS_PATIENCE);
-    }
-    /* The manager's requests write too, and they are not the API's. */
-    if (r->method_number != M_GET && r->method_number != M_OPTIONS
-        && (!state || state->verdict == MXH_ADMITTED)) {
-        apr_uint64_t database = state ? state->database : mxh_config_of(r)->database;
+    const mxh_config_t *config = mxh_config_of(r);
+    mxh_site_match_t match;
 
-        if (database) {
-            mxh_thread_wake(database);
-        }
+    if (!config->database || !config->htaccess || r->method_number == M_OPTIONS) {
+        return config->database;
     }
-    return DECLINED;
+    return mxh_site_match(r, &match) ? match.database : 0;
 }
 
 int mxh_gate_finish(request_rec *r)
 {
     const mxh_request_t *state = mxh_request_of(r);
+    apr_uint64_t database = state ? state->database : database_of_page(r);
 
-    return state || r->method_number != M_GET || mxh_forks_per_connection ? finish_request(r, state)
-                                                                          : DECLINED;
+    if (state) {
+        set_log_variables(mxh_first_request(r), state);
+        if (state->is_measuring) {
+            mxh_request_tally(state);
+        }
+    }
+    /* The manager's requests write too, and they are not the API's. */
+    if (database && r->method_number != M_GET && r->method_number != M_OPTIONS
+        && (!state || state->verdict == MXH_ADMITTED)) {
+        mxh_registry_wake(mxh_sites, database);
+    }
+    return DECLINED;
 }

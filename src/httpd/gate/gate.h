@@ -13,7 +13,7 @@ int mxh_gate_check(request_rec *r);
 /* fixups: FallbackResource, DirectoryIndex and MultiViews can still turn a request into api.php. */
 int mxh_gate_check_late(request_rec *r);
 
-/* log_transaction: sets the log variables, and wakes the sender after a write. */
+/* log_transaction: sets the log variables, and wakes the service after a write. */
 int mxh_gate_finish(request_rec *r);
 
 #endif

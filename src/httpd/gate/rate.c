@@ -1,12 +1,13 @@
 #include "httpd/gate/rate.h"
 
+#include <http_core.h>
 #include <http_log.h>
 
 #include <apr_strings.h>
 
+#include "httpd/config/memcached.h"
+#include "httpd/gate/counters.h"
 #include "httpd/gate/early_refusal.h"
-#include "httpd/host/memory.h"
-#include "httpd/host/stores.h"
 #include "limits/client.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -17,15 +18,22 @@ APLOG_USE_MODULE(mxheadless);
 static void warn_of_untrusted_proxy(const mxh_decision_t *decision)
 {
     const request_rec *r = decision->r;
+    mxh_site_t *site = decision->match.site;
+    char name[MXH_FULL_NAME_SIZE];
 
     /* Where mod_remoteip has replaced the address, the proxy has been dealt with. */
-    if (r->useragent_addr == r->connection->client_addr && !mxh_address_is_global(&decision->client)
-        && mxh_figures_note_proxy(decision->figures, &decision->client)) {
+    if (!site || site->requests.has_untrusted_proxy
+        || r->useragent_addr != r->connection->client_addr
+        || mxh_address_is_global(&decision->client)) {
+        return;
+    }
+    site->requests.untrusted_proxy = decision->client;
+    if (!atomic_exchange(&site->requests.has_untrusted_proxy, true)) {
         ap_log_rerror(APLOG_MARK, APLOG_NOTICE, 0, r,
                       "%s: %s sends X-Forwarded-For but is not a trusted proxy, so all visitors "
                       "behind it share one rate limit. If it is your proxy, name it in "
                       "MxHeadlessTrustedProxies",
-                      decision->figures->name, r->useragent_ip);
+                      mxh_site_name(site, name), r->useragent_ip);
     }
 }
 
@@ -43,7 +51,7 @@ static bool find_client(mxh_decision_t *decision)
     if (forwarded_for && decision->via_proxy) {
         mxh_client_unwrap(&decision->client, forwarded_for, trusted);
     }
-    else if (forwarded_for && !decision->figures->has_untrusted_proxy) {
+    else if (forwarded_for) {
         warn_of_untrusted_proxy(decision);
     }
     if (exempt.count && mxh_networks_hold(exempt, &decision->client)) {
@@ -65,8 +73,7 @@ static apr_uint64_t identify(mxh_decision_t *decision, mxh_quota_t *quota)
         return 1;
     }
     decision->bucket_name = MXH_ANONYMOUS;
-    if (!decision->config->database
-        || !(decision->headers.api_key || decision->headers.authorization)
+    if (!decision->match.database || !(decision->headers.api_key || decision->headers.authorization)
         || !mxh_lookup_identity(&decision->lookup, decision->headers.api_key,
                                 decision->headers.authorization, &decision->identity)) {
         return 0;
@@ -79,6 +86,23 @@ static apr_uint64_t identify(mxh_decision_t *decision, mxh_quota_t *quota)
     decision->bucket_name = identity->bucket;
     decision->state->identity = apr_pmemdup(r->pool, identity->name, sizeof(identity->name));
     return identity->digest;
+}
+
+/* Whose quotas a request spends: those of the site's name, which all hosts arrive at. A root and a
+ * prefix name one, even where they lead to two databases. */
+static const char *quota_name(const mxh_decision_t *decision)
+{
+    mxh_span_t root = mxh_span_chop(mxh_span(ap_document_root(decision->r)), '/');
+    const char *prefix = decision->match.is_surplus ? "*"
+                         : decision->prefix->size   ? decision->prefix->data
+                                                    : "/";
+
+    if (mxh_settings_has(&decision->settings, MXH_SITE_NAME)) {
+        return mxh_text(&decision->settings, MXH_SITE_NAME).data;
+    }
+    /* With a plain join, /srv + /a/api would be /srv/a + /api. A prefix holds no colon. */
+    return apr_pstrcat(decision->r->pool, apr_pstrmemdup(decision->r->pool, root.data, root.size),
+                       ":", prefix, NULL);
 }
 
 bool mxh_rate_find_bucket(mxh_decision_t *decision)
@@ -101,9 +125,14 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
         return false;
     }
     /* A changed window is another bucket, so that it takes effect at once. */
-    apr_uint64_t owner = mxh_digest_join(state->site + (apr_uint64_t)quota.window, identity);
-    decision->bucket = (mxh_bucket_t){mxh_address_key(&decision->client, owner), state->limit,
-                                      (apr_uint32_t)quota.window};
+    decision->quota_name = quota_name(decision);
+
+    const mxh_site_t *site = decision->match.site;
+    apr_uint64_t owner = mxh_digest_text(decision->quota_name)
+                         + mxh_digest_join((apr_uint64_t)quota.window, identity);
+    decision->bucket = (mxh_bucket_t){
+        mxh_address_key(&decision->client, owner), state->limit, (apr_uint32_t)quota.window,
+        site ? mxh_site_holder(site) : (mxh_holder_t){0, APR_UINT32_MAX}};
     return true;
 }
 
@@ -119,9 +148,8 @@ static mxh_tally_t take(const mxh_decision_t *decision)
     if (!servers->size) {
         return mxh_counter_take(mxh_counters, &decision->bucket, mxh_clock_unix());
     }
-    mxh_bucket_name_t name = {mxh_decision_site_name(decision), decision->bucket_name,
-                              &decision->client};
-    return mxh_cluster_take(mxh_stores_cluster(servers),
+    mxh_bucket_name_t name = {decision->quota_name, decision->bucket_name, &decision->client};
+    return mxh_cluster_take(mxh_memcached_cluster(servers),
                             MXH_MSEC(mxh_number(&decision->settings, MXH_MEMCACHED_TIMEOUT)),
                             mxh_counters, &decision->bucket, &name, mxh_clock_unix());
 }
@@ -134,8 +162,8 @@ bool mxh_rate_count(mxh_decision_t *decision)
     state->remaining = tally.admitted ? state->limit - tally.count : 0;
     state->reset = tally.reset;
     if (tally.newly_blocked) {
-        mxh_figures_note_blocked(decision->bucket.key, state, decision->bucket_name,
-                                 &decision->client);
+        mxh_counters_note_blocked(&decision->bucket, state->reset, decision->bucket_name,
+                                  &decision->client);
     }
     if (!tally.admitted && !state->is_shadow) {
         mxh_early_remember(decision->r, &decision->headers, state, &decision->settings,

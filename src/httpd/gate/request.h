@@ -7,6 +7,7 @@
 #include "httpd/gate/headers.h"
 #include "limits/problem.h"
 #include "limits/route.h"
+#include "site/site.h"
 
 #define MXH_ANONYMOUS "anonymous"
 
@@ -15,7 +16,8 @@ typedef struct {
     bool is_shadow;
     bool is_irregular; /* decided elsewhere than straight after the directory walk */
     const char *identity;
-    apr_uint64_t site, database;
+    mxh_site_t *site; /* NULL where there was no room for it */
+    apr_uint64_t database;
 
     bool has_quota; /* the response gets the rate headers */
     apr_uint32_t limit, remaining, reset;
@@ -43,6 +45,13 @@ static inline mxh_request_t *mxh_request_of(request_rec *r)
 static inline void mxh_request_keep(request_rec *r, mxh_request_t *state)
 {
     ap_set_module_config(mxh_first_request(r)->request_config, &mxheadless_module, state);
+}
+
+static inline void mxh_request_tally(const mxh_request_t *state)
+{
+    if (state->site) {
+        mxh_statistics_count(&state->site->requests, state->verdict, state->is_shadow);
+    }
 }
 
 static inline mxh_target_t mxh_target_of(request_rec *r)

@@ -29,3 +29,19 @@ void mxh_options_set_trust(CURL *easy, bool verifies, const char *ca_file)
     }
 #endif
 }
+
+/* Ends the transfer: the head says all. */
+static size_t refuse_body(const char *bytes, size_t one, size_t size, void *data)
+{
+    (void)bytes;
+    (void)one;
+    (void)size;
+    (void)data;
+    return 0;
+}
+
+void mxh_options_set_head_only(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "mxheadless/" VERSION);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, refuse_body);
+}

@@ -11,6 +11,9 @@
 void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms,
                             char error[CURL_ERROR_SIZE]);
 
+/* For a request in our own name, of whose answer only the head matters. */
+void mxh_options_set_head_only(CURL *easy);
+
 /* `ca_file` replaces the system's authorities, unless it is NULL. */
 void mxh_options_set_trust(CURL *easy, bool verifies, const char *ca_file);
 

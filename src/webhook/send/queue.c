@@ -83,7 +83,6 @@ mxh_want_t mxh_queue_take_want(mxh_queue_t *queue, int rows)
         .range = {queue->subscription, queue->ranges[0].first, queue->ranges[0].last},
         .rows = rows,
         .bytes = MAX_BYTES_AHEAD - queue->bytes,
-        .holds_none = queue->bytes == 0,
     };
 
     remove_range(queue, 0);

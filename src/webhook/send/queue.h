@@ -1,16 +1,15 @@
-/* One subscription's share of the sender: where its due rows lie, and the rows claimed for it. */
+/* One subscription's part of a site's sender: where its due rows lie, and the rows claimed for it.
+ */
 #ifndef MXH_QUEUE_H
 #define MXH_QUEUE_H
-
-#include <apr_ring.h>
 
 #include "webhook/store/claims.h"
 
 #define MXH_MAX_RANGES 32
 
 typedef struct mxh_queue_t {
-    APR_RING_ENTRY(mxh_queue_t) in_site, in_line;
-    struct mxh_site_t *site;
+    APR_RING_ENTRY(mxh_queue_t) in_sender, in_line;
+    struct mxh_sender_t *sender;
     apr_int64_t subscription;
 
     int range_count;

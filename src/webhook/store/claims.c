@@ -8,18 +8,16 @@
 #define LEASE_MARGIN_SECONDS 5
 /* Of that margin, one second goes to rounding and one to recording. */
 #define START_WITHIN MXH_SEC(3)
+#define SLOW_CLAIM MXH_SEC(1)
 
-/* Claimed rows share this much memory. A subscription that holds none may draw on the reserve for
- * one row, and a small row is never kept waiting. */
-#define MAX_BYTES_HELD ((apr_int64_t)16 * 1024 * 1024)
-#define RESERVE_BYTES ((apr_int64_t)48 * 1024 * 1024)
+/* A small row is never kept waiting for memory. */
 #define ALWAYS_AFFORDABLE_BYTES 16384
 /* One claim is one result, which must stay well within what db.h allows. */
 #define MAX_CLAIM_BYTES ((apr_int64_t)17 * 1024 * 1024)
 
 typedef struct {
     apr_array_header_t *ids;
-    apr_int64_t bytes;
+    apr_int64_t bytes, room;
 } picked_t;
 
 /* Rows with one outcome. */
@@ -54,19 +52,16 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
         payload_bytes(outbox), mxh_outbox_table(outbox, pool), outbox->by_subscription,
         want->range.subscription, want->range.first, want->range.last, mxh_clock_unix(),
         want->rows);
-    apr_int64_t unused = MAX_BYTES_HELD - (apr_int64_t)mxh_delivery_bytes_held();
 
     if (!rows) {
         return false;
     }
     for (int i = 0; i < rows->count; i++) {
         apr_int64_t id = mxh_db_number(rows->items[i][0]), size = mxh_db_number(rows->items[i][1]);
-        apr_int64_t room = unused - picked->bytes;
+        apr_int64_t room = MXH_MAX(picked->room - picked->bytes, ALWAYS_AFFORDABLE_BYTES);
 
         size = (size > MXH_MAX_PAYLOAD_BYTES ? 0 : size) + (apr_int64_t)sizeof(mxh_delivery_t);
-        room = i ? MXH_MIN(room, want->bytes)
-                 : MXH_MAX(room + (want->holds_none ? RESERVE_BYTES : 0), ALWAYS_AFFORDABLE_BYTES);
-        if (size > room || picked->bytes + size > MAX_CLAIM_BYTES) {
+        if (size > room || (i && size > want->bytes) || picked->bytes + size > MAX_CLAIM_BYTES) {
             want->out_of_memory = i == 0;
             return true;
         }
@@ -129,8 +124,11 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     if (!rows) {
         return false;
     }
-    apr_time_t start_by = mxh_clock_steady() + START_WITHIN;
-    apr_int64_t lease = mxh_clock_unix() + (timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS;
+    /* A slow database gets time for the rest of this claim, and for the outcome. */
+    apr_interval_time_t slack = 2 * outbox->claim_took;
+    apr_time_t start_by = mxh_clock_steady() + START_WITHIN + slack;
+    apr_int64_t lease = mxh_clock_unix() + (timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS
+                        + apr_time_sec(2 * slack);
 
     apr_array_clear(ids);
     for (int i = 0; i < rows->count; i++) {
@@ -154,10 +152,10 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     return mxh_db_commit(db, pool);
 }
 
-bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t timeout_ms,
-                      mxh_deliveries_t *claimed, apr_pool_t *pool)
+bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t room,
+                      apr_int64_t timeout_ms, mxh_deliveries_t *claimed, apr_pool_t *pool)
 {
-    picked_t picked = {apr_array_make(pool, 256, sizeof(apr_int64_t)), 0};
+    picked_t picked = {apr_array_make(pool, 256, sizeof(apr_int64_t)), 0, room};
     mxh_deliveries_t leased = {0};
 
     for (int i = 0; i < count; i++) {
@@ -165,10 +163,16 @@ bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_in
             return false;
         }
     }
-    if (picked.ids->nelts && !lease_rows(outbox, picked.ids, timeout_ms, &leased, pool)) {
+    if (!picked.ids->nelts) {
+        return true;
+    }
+    apr_time_t began = mxh_clock_steady();
+    if (!lease_rows(outbox, picked.ids, timeout_ms, &leased, pool)) {
         mxh_deliveries_destroy(&leased);
         return false;
     }
+    apr_interval_time_t took = mxh_clock_steady() - began;
+    outbox->claim_took = took > SLOW_CLAIM ? took : 0;
     mxh_deliveries_move(claimed, &leased);
     return true;
 }
@@ -192,7 +196,7 @@ static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery
     if (delivery->outcome != MXH_UNSENT) {
         bool given_up = mxh_delivery_is_given_up(delivery, max_attempts);
 
-        next = given_up ? 0 : ended_on + mxh_delivery_backoff_seconds(delivery->attempts + 1);
+        next = given_up ? 0 : mxh_delivery_retry_on(delivery);
         changes =
             apr_psprintf(pool, ", status = '%s', attempts = attempts + 1, last_error = %s",
                          given_up ? "failed" : "pending", mxh_db_quote(db, pool, delivery->error));

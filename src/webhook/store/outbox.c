@@ -2,6 +2,10 @@
 
 #include <apr_strings.h>
 
+#include "base/clock.h"
+
+#define HINTS_AGE MXH_SEC(60)
+
 const char *mxh_outbox_table(const mxh_outbox_t *outbox, apr_pool_t *pool)
 {
     return mxh_db_table(outbox->db, pool, MXH_DELIVERIES_TABLE);
@@ -42,12 +46,13 @@ static bool learn_indexes(mxh_outbox_t *outbox, apr_pool_t *pool)
 
 bool mxh_outbox_open(mxh_outbox_t *outbox, apr_pool_t *pool)
 {
-    if (!mxh_db_connect(outbox->db)) {
-        return false;
+    apr_time_t now = mxh_clock_steady();
+
+    if (mxh_db_is_sqlite(outbox->db) || now - outbox->hints_read_at < HINTS_AGE) {
+        return true;
     }
-    outbox->has_hints =
-        outbox->has_hints || mxh_db_is_sqlite(outbox->db) || learn_indexes(outbox, pool);
-    return outbox->has_hints;
+    outbox->hints_read_at = learn_indexes(outbox, pool) ? now : 0;
+    return outbox->hints_read_at != 0;
 }
 
 const mxh_rows_t *mxh_outbox_row(mxh_db_t *db, apr_int64_t id, const char *columns,

@@ -18,12 +18,13 @@
 typedef struct {
     mxh_db_t *db;
     /* The optimiser would often walk the primary key, through every delivered row. */
-    bool has_hints;
+    apr_time_t hints_read_at; /* set it to 0 after a failure: an index may have been replaced */
     char by_id[MXH_INDEX_HINT_SIZE], by_status[MXH_INDEX_HINT_SIZE];
     char by_subscription[MXH_INDEX_HINT_SIZE], by_time[MXH_INDEX_HINT_SIZE];
+    apr_interval_time_t claim_took; /* the last claim's transaction, if it was slow */
 } mxh_outbox_t;
 
-/* Connects if need be, and learns the table's indexes. */
+/* Learns the table's indexes, unless it has lately. */
 bool mxh_outbox_open(mxh_outbox_t *outbox, apr_pool_t *pool);
 
 const char *mxh_outbox_table(const mxh_outbox_t *outbox, apr_pool_t *pool);

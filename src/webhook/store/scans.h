@@ -17,17 +17,33 @@ typedef struct {
 } mxh_range_t;
 
 typedef struct {
-    apr_int64_t pending;   /* the rows seen, due or not */
-    apr_int64_t last_id;   /* the highest of them */
-    apr_int64_t oldest_on; /* their least created_on, or 0 */
+    apr_int64_t pending;     /* the rows seen, due or not */
+    apr_int64_t last_id;     /* the highest of them */
+    apr_int64_t oldest_on;   /* their least created_on, or 0 */
+    apr_int64_t next_due_on; /* when the first that is not yet due will be, or 0 */
 } mxh_scan_t;
 
-/* Looks at up to `limit` pending rows above `after`, and adds the due ones to `ranges`. */
-bool mxh_outbox_scan(mxh_outbox_t *outbox, apr_int64_t after, int limit, mxh_scan_t *scan,
-                     apr_array_header_t *ranges, apr_pool_t *pool);
+typedef enum {
+    MXH_LOOK_NOT,
+    MXH_LOOK_AT_NEW, /* after a wake-up: new rows, and those that came due */
+    MXH_LOOK_AT_ALL  /* on the clock: also the next part of a sweep over all pending rows */
+} mxh_look_t;
 
-/* Adds the rows that came due after `since` and by `until`. */
-bool mxh_outbox_scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t until,
-                         apr_array_header_t *ranges, apr_pool_t *pool);
+/* What one look keeps for the next. Zeroed to begin with. */
+typedef struct {
+    apr_int64_t head_id, due_until;
+    mxh_scan_t sweep;
+    bool is_long;       /* at the end of the last sweep */
+    mxh_scan_t backlog; /* as last counted */
+} mxh_scanner_t;
+
+typedef struct {
+    apr_array_header_t *ranges; /* mxh_range_t */
+    bool has_counted;           /* the scanner's backlog is new */
+    bool has_more;              /* look again at once */
+} mxh_findings_t;
+
+bool mxh_scanner_look(mxh_scanner_t *scanner, mxh_outbox_t *outbox, mxh_look_t look,
+                      mxh_findings_t *findings, apr_pool_t *pool);
 
 #endif

@@ -33,7 +33,7 @@ static mxh_table_t *make_table(apr_size_t capacity, apr_size_t value_size)
 
 static mxh_bucket_t bucket_of(apr_uint32_t client, apr_uint32_t limit, apr_uint32_t window)
 {
-    return (mxh_bucket_t){mxh_digest(&client, sizeof(client)), limit, window};
+    return (mxh_bucket_t){mxh_digest(&client, sizeof(client)), limit, window, {0}};
 }
 
 static bool is_present(mxh_table_t *table, apr_uint32_t client, apr_uint32_t now)
@@ -129,6 +129,38 @@ TEST(one_off_clients_never_free_a_blocked_one)
     assert_true(mxh_counter_take(table, &blocked, NOW + 60).admitted);
 }
 
+static mxh_bucket_t held_by(apr_uint32_t account, apr_uint32_t site, apr_uint32_t client)
+{
+    mxh_bucket_t bucket = bucket_of(client, 1, 60);
+
+    bucket.holder = (mxh_holder_t){account, site};
+    return bucket;
+}
+
+/* Her clients are all blocked, which would otherwise make them the last to go. */
+TEST(the_account_and_then_the_site_that_holds_most_gives_way)
+{
+    mxh_table_t *table = make_table(MXH_TABLE_WAYS, MXH_COUNTER_VALUE_SIZE);
+    const apr_uint32_t his = 7, her_other_sites = 2;
+    apr_uint32_t blocked[3] = {0};
+
+    for (apr_uint32_t client = 0; client < 1000; client++) {
+        bool is_kept = client < his + her_other_sites;
+        mxh_bucket_t bucket =
+            client < his ? held_by(1, 0, client) : held_by(2, is_kept ? 1 : 2, client);
+
+        for (int i = 0; i < (is_kept ? 1 : 2); i++) {
+            mxh_counter_take(table, &bucket, NOW);
+        }
+    }
+    for (apr_uint32_t client = 0; client < his + her_other_sites; client++) {
+        assert_true(is_present(table, client, NOW));
+    }
+    assert_int_equal(mxh_counter_census(table, NOW, blocked, MXH_COUNT(blocked)), MXH_TABLE_WAYS);
+    assert_int_equal(blocked[0] + blocked[1], 0);
+    assert_int_equal(blocked[2], MXH_TABLE_WAYS - his - her_other_sites);
+}
+
 TEST(neighbouring_addresses_spread_over_the_table)
 {
     const apr_uint32_t clients = 65536;
@@ -137,9 +169,9 @@ TEST(neighbouring_addresses_spread_over_the_table)
     for (apr_uint32_t i = 0; i < clients; i++) {
         mxh_address_t address = {{[10] = 0xff, 0xff, 10, 0, i >> 8, i & 0xff}};
 
-        mxh_counter_take(table, &(mxh_bucket_t){mxh_address_key(&address, 1), 1, 60}, NOW);
+        mxh_counter_take(table, &(mxh_bucket_t){mxh_address_key(&address, 1), 1, 60, {0}}, NOW);
     }
-    assert_int_equal(mxh_table_count(table, NOW), clients);
+    assert_int_equal(mxh_counter_census(table, NOW, NULL, 0), clients);
 }
 
 TEST(a_late_answer_does_not_replace_the_next_window)
@@ -173,7 +205,7 @@ static void write_for_ever(arena_t *arena, const mxh_bucket_t *bucket)
         mxh_slot_t slot;
 
         arena->admitted += mxh_counter_take(arena->counters, bucket, NOW).admitted;
-        if (mxh_table_claim(arena->records, bucket->key, NOW, &slot)) {
+        if (mxh_table_claim(arena->records, bucket->key, bucket->holder, NOW, &slot)) {
             for (int i = 0; i < RECORD_WORDS; i++) {
                 ((volatile apr_uint64_t *)slot.value)[i] = word;
             }
@@ -236,6 +268,7 @@ TEST(killed_writers_leave_no_lock_no_torn_record_and_no_lost_count)
 RUN_TESTS(cmocka_unit_test(a_roomy_table_counts_as_a_plain_array_does),
           cmocka_unit_test(a_full_table_gives_up_the_expired_and_then_the_lightest),
           cmocka_unit_test(one_off_clients_never_free_a_blocked_one),
+          cmocka_unit_test(the_account_and_then_the_site_that_holds_most_gives_way),
           cmocka_unit_test(neighbouring_addresses_spread_over_the_table),
           cmocka_unit_test(a_late_answer_does_not_replace_the_next_window),
           cmocka_unit_test(killed_writers_leave_no_lock_no_torn_record_and_no_lost_count))

@@ -114,7 +114,7 @@ TEST(a_ceiling_keeps_only_the_tenants_networks_inside_it)
 {
     mxh_layers_t layers = {settings_from("MxHeadlessTrustedProxies 127.0.0.1"),
                            settings_from("MxHeadlessTrustedProxies 10.1.0.0/16 10.0.0.0/7 ::/0"),
-                           settings_from("MxHeadlessTrustedProxies 10.0.0.0/8")};
+                           settings_from("MxHeadlessTrustedProxies 10.0.0.0/8"), NULL};
 
     assert_string_equal(resolved(&layers, "", MXH_TRUSTED_PROXIES), "127.0.0.1 10.1.0.0/16");
 }
@@ -140,7 +140,8 @@ TEST(a_login_adds_no_parameter)
     const char *const hostile[] = {"a host=b", "a;host=b",  "a,sock=/b",
                                    "a|port=1", "a\thost=b", "a\nb"};
     mxh_settings_t tenant = {0};
-    mxh_layers_t layers = {settings_from("MxHeadlessTenantDatabaseServer host=db"), &tenant, NULL};
+    mxh_layers_t layers = {settings_from("MxHeadlessTenantDatabaseServer host=db"), &tenant, NULL,
+                           NULL};
     mxh_database_t first, second;
 
     for (apr_size_t i = 0; i < MXH_COUNT(hostile); i++) {

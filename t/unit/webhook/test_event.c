@@ -1,6 +1,7 @@
 #include "../unit.h"
 
-#include "webhook/events/emitter.h"
+#include "webhook/events/event.h"
+#include "webhook/store/subscriptions.h"
 #include "webhook/http/signature.h"
 
 #define CREATED_ON 1791191662

@@ -1,0 +1,108 @@
+#include "httpd/host/duty.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/mutex.h"
+#include "db/client_library.h"
+#include "httpd/config/profiles.h"
+#include "httpd/config/retained.h"
+#include "httpd/config/sites.h"
+#include "httpd/host/state_directory.h"
+#include "httpd/host/tenant_watch.h"
+#include "service/service.h"
+
+typedef struct {
+    pthread_mutex_t lock;
+    atomic_bool has_recalled;
+} shared_t;
+
+static shared_t *shared;
+static atomic_bool is_on;
+
+static apr_status_t lay_out(void *memory, apr_pool_t *pool)
+{
+    (void)pool;
+    mxh_mutex_init(&((shared_t *)memory)->lock);
+    return APR_SUCCESS;
+}
+
+bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf)
+{
+    mxh_state_directory = mxh_state_sites_directory = NULL;
+    if (mxh_needs.has_database) {
+        mxh_state_directory_prepare(main_server, pconf);
+    }
+    shared = mxh_retain_memory(main_server, "the service", sizeof(*shared), lay_out);
+    return shared != NULL;
+}
+
+bool mxh_duty_prepare(void)
+{
+    if (geteuid() == 0) {
+        mxh_log(MXH_LOG_WARNING,
+                "httpd runs as root, and so uses no database and sends no webhooks: set User");
+        return false;
+    }
+    if (mxh_state_directory) {
+        mxh_client_library_use_options(mxh_state_directory);
+    }
+    if (!mxh_service_prepare()) {
+        mxh_log(MXH_LOG_ERROR, "cannot prepare the service");
+        return false;
+    }
+    return true;
+}
+
+static bool find_layers(void *baton, const mxh_profile_t *profile, mxh_layers_t *layers,
+                        apr_pool_t *pool)
+{
+    (void)baton;
+    return mxh_profile_layers(profile, layers, pool)
+           && mxh_database_digest(layers) == profile->database.digest;
+}
+
+/* A child of an old configuration may linger over a long request, but must not serve. */
+static bool goes_on(void *baton, bool is_idle)
+{
+    (void)baton, (void)is_idle;
+    return !mxh_service_is_stopped() && !mxh_sites_are_ahead();
+}
+
+static void serve(const char *host)
+{
+    const mxh_service_options_t options = {
+        .registry = mxh_sites,
+        .total_concurrency = mxh_needs.total_concurrency
+                                 ? mxh_needs.total_concurrency
+                                 : (int)mxh_number(&mxh_settings_defaults, MXH_WEBHOOK_TOTAL),
+        .find_layers = find_layers,
+        .goes_on = goes_on,
+    };
+
+    mxh_log(MXH_LOG_INFO, "%s %" APR_PID_T_FMT " sends webhooks", host, getpid());
+    if (!mxh_tenant_watch_start(&shared->has_recalled)) {
+        mxh_log(MXH_LOG_ERROR, "cannot start the watch on tenants' files");
+    }
+    mxh_service_run(&options);
+}
+
+void mxh_duty_perform(const char *host)
+{
+    while (goes_on(NULL, true)) {
+        if (mxh_mutex_lock(&shared->lock, NULL)) {
+            /* Before the check, so that whoever stops the service either sees it or is seen. */
+            is_on = true;
+            if (goes_on(NULL, true)) {
+                serve(host);
+            }
+            pthread_mutex_unlock(&shared->lock);
+            is_on = false;
+        }
+    }
+}
+
+bool mxh_duty_is_on(void)
+{
+    return is_on;
+}

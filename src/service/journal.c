@@ -1,0 +1,160 @@
+#include "service/journal.h"
+
+#include <apr_strings.h>
+
+#include "base/log.h"
+
+static bool is_current(const mxh_journal_t *journal)
+{
+    return journal->site->database == journal->database;
+}
+
+/* NULL, or the statistics, until mxh_site_unlock. */
+static mxh_outbox_statistics_t *lock_statistics(const mxh_journal_t *journal)
+{
+    return is_current(journal) && mxh_site_lock(journal->site) ? &journal->site->outbox : NULL;
+}
+
+void mxh_journal_served(const mxh_journal_t *journal, bool is_served)
+{
+    mxh_outbox_statistics_t *statistics = lock_statistics(journal);
+
+    if (statistics) {
+        statistics->is_served = is_served;
+        statistics->knows_backlog &= is_served;
+        mxh_site_unlock(journal->site);
+    }
+}
+
+void mxh_journal_state(const mxh_journal_t *journal, mxh_database_state_t state)
+{
+    if (is_current(journal)) {
+        journal->site->health.state = state;
+    }
+}
+
+void mxh_journal_connected(const mxh_journal_t *journal, bool is_connected)
+{
+    if (is_current(journal)) {
+        journal->site->health.is_connected = is_connected;
+    }
+}
+
+static void count_outcome(mxh_outbox_statistics_t *statistics, const mxh_delivery_t *delivery,
+                          bool is_given_up)
+{
+    if (delivery->outcome == MXH_DELIVERED) {
+        /* A row that was queued for later is not late until then. */
+        apr_int64_t since =
+            MXH_MAX(delivery->created_on, delivery->attempts ? 0 : delivery->due_on);
+
+        statistics->delivered++;
+        statistics->delay_seconds +=
+            MXH_MAX(apr_time_sec(delivery->ended_at) - MXH_MAX(since, 0), 0);
+    }
+    else if (delivery->outcome != MXH_UNSENT) {
+        char subject[48];
+
+        *(is_given_up ? &statistics->failed : &statistics->retried) += 1;
+        apr_snprintf(subject, sizeof(subject), "subscription " MXH_ID, delivery->subscription);
+        mxh_statistics_add_error(statistics, subject, delivery->error);
+    }
+}
+
+static void log_failure(mxh_journal_t *journal, const mxh_delivery_t *delivery, bool is_given_up)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    if (mxh_log_is_due(is_given_up ? &journal->loss_logged_at : &journal->retry_logged_at)) {
+        mxh_log(is_given_up ? MXH_LOG_NOTICE : MXH_LOG_INFO,
+                "%s: delivery " MXH_ID " %s (any others of this minute are not logged): %s",
+                mxh_site_name(journal->site, name), delivery->id,
+                is_given_up ? "has failed for good" : "will be tried again", delivery->error);
+    }
+}
+
+void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *recorded,
+                          apr_int64_t max_attempts)
+{
+    mxh_outbox_statistics_t *statistics = recorded->count ? lock_statistics(journal) : NULL;
+    const mxh_delivery_t *delivery;
+
+    if (statistics) {
+        for (delivery = recorded->first; delivery; delivery = delivery->next) {
+            count_outcome(statistics, delivery, mxh_delivery_is_given_up(delivery, max_attempts));
+        }
+        mxh_site_unlock(journal->site);
+    }
+    for (delivery = recorded->first; delivery; delivery = delivery->next) {
+        if (delivery->outcome == MXH_FAILED || delivery->outcome == MXH_UNUSABLE) {
+            log_failure(journal, delivery, mxh_delivery_is_given_up(delivery, max_attempts));
+        }
+    }
+}
+
+void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog)
+{
+    mxh_outbox_statistics_t *statistics = lock_statistics(journal);
+
+    if (statistics) {
+        statistics->knows_backlog = true;
+        statistics->pending = backlog->pending;
+        statistics->oldest_on = backlog->oldest_on;
+        mxh_site_unlock(journal->site);
+    }
+}
+
+void mxh_journal_slowness(mxh_journal_t *journal)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    mxh_journal_state(journal, MXH_DATABASE_SLOW);
+    if (mxh_log_is_due(&journal->slowness_logged_at)) {
+        mxh_log(MXH_LOG_NOTICE, "%s: the database is slow, so webhooks and look-ups are late",
+                mxh_site_name(journal->site, name));
+    }
+}
+
+/* Returns whether it was logged too. */
+static bool note_trouble(mxh_journal_t *journal, bool stalls, const char *error)
+{
+    mxh_outbox_statistics_t *statistics = lock_statistics(journal);
+    char name[MXH_FULL_NAME_SIZE];
+
+    if (statistics) {
+        statistics->database_errors++;
+        statistics->is_stalled |= stalls;
+        mxh_statistics_add_error(statistics, stalls ? "database" : "manager events", error);
+        mxh_site_unlock(journal->site);
+    }
+    if (!mxh_log_is_due(&journal->trouble_logged_at)) {
+        return false;
+    }
+    mxh_log(MXH_LOG_ERROR, "%s: %s: %s", mxh_site_name(journal->site, name),
+            stalls ? "webhooks wait for the database" : "manager events wait", error);
+    return true;
+}
+
+void mxh_journal_outbox_trouble(mxh_journal_t *journal, const char *error)
+{
+    journal->is_trouble_logged |= note_trouble(journal, true, error);
+}
+
+void mxh_journal_outbox_recovery(mxh_journal_t *journal)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    if (is_current(journal)) {
+        journal->site->outbox.is_stalled = false;
+    }
+    if (journal->is_trouble_logged) {
+        journal->is_trouble_logged = false;
+        mxh_log(MXH_LOG_NOTICE, "%s: webhooks are being sent again",
+                mxh_site_name(journal->site, name));
+    }
+}
+
+void mxh_journal_watch_trouble(mxh_journal_t *journal, const char *error)
+{
+    note_trouble(journal, false, error);
+}

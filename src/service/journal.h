@@ -1,0 +1,30 @@
+/* What the service says of one site, in the log and in the site's figures. */
+#ifndef MXH_JOURNAL_H
+#define MXH_JOURNAL_H
+
+#include "site/site.h"
+#include "webhook/store/claims.h"
+
+typedef struct {
+    mxh_site_t *site;
+    apr_uint64_t database; /* nothing is written to a site that has moved on to another */
+    atomic_llong trouble_logged_at, slowness_logged_at, loss_logged_at, retry_logged_at;
+    bool is_trouble_logged;
+} mxh_journal_t;
+
+void mxh_journal_served(const mxh_journal_t *journal, bool is_served);
+void mxh_journal_state(const mxh_journal_t *journal, mxh_database_state_t state);
+void mxh_journal_connected(const mxh_journal_t *journal, bool is_connected);
+
+void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *recorded,
+                          apr_int64_t max_attempts);
+void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog);
+
+/* One step is taking long. */
+void mxh_journal_slowness(mxh_journal_t *journal);
+
+void mxh_journal_outbox_trouble(mxh_journal_t *journal, const char *error);
+void mxh_journal_outbox_recovery(mxh_journal_t *journal);
+void mxh_journal_watch_trouble(mxh_journal_t *journal, const char *error);
+
+#endif

@@ -1,0 +1,150 @@
+#include "service/visit.h"
+
+#include <stdlib.h>
+
+#include <apr_strings.h>
+
+#include "site/lookup.h"
+
+void mxh_link_init(mxh_link_t *link, mxh_table_t *key_cache, mxh_site_t *site,
+                   const mxh_database_t *database)
+{
+    *link = (mxh_link_t){.key_cache = key_cache, .site = site, .database = *database};
+    link->outbox.db = link->db = mxh_db_create(database, MXH_DB_IMPATIENT);
+}
+
+void mxh_link_destroy(mxh_link_t *link)
+{
+    mxh_db_destroy(link->db);
+    if (link->watch) {
+        mxh_watch_destroy(link->watch);
+    }
+}
+
+mxh_visit_t *mxh_visit_create(mxh_link_t *link)
+{
+    mxh_visit_t *visit = mxh_alloc(sizeof(*visit));
+
+    visit->link = link;
+    visit->pool = mxh_pool_create("mxh_visit");
+    return visit;
+}
+
+void mxh_visit_destroy(mxh_visit_t *visit)
+{
+    apr_pool_destroy(visit->pool);
+    free(visit->asked);
+    free(visit);
+}
+
+bool mxh_visit_has_outbox_work(const mxh_visit_t *visit)
+{
+    return visit->ended.count || visit->look || visit->watches || visit->claim.count;
+}
+
+static void note_failure(mxh_visit_t *visit)
+{
+    apr_cpystrn(visit->error, mxh_db_error(visit->link->db), sizeof(visit->error));
+    mxh_db_recover(visit->link->db, visit->pool);
+}
+
+static bool reach(mxh_visit_t *visit)
+{
+    mxh_db_t *db = visit->link->db;
+
+    if (mxh_db_is_open(db)) {
+        return true;
+    }
+    visit->has_connected = mxh_db_connect(db);
+    return visit->has_connected;
+}
+
+/* The sender goes by the same copy of MODX's settings as requests do. A mere poll needs none. */
+static bool look_up(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+    mxh_layers_t layers = mxh_layers_of_copy(&visit->layers);
+    bool are_needed = visit->asked || visit->ended.count || visit->watches || visit->claim.count;
+    bool has_read = true;
+    apr_time_t tried_at;
+    mxh_settings_t modx;
+
+    mxh_site_read_settings(link->site, link->database.digest, &modx, &tried_at, visit->pool);
+    if (!tried_at || (are_needed && mxh_clock_steady() - tried_at > MXH_REFRESH_AGE)) {
+        has_read = mxh_lookups_read_settings(link->site, link->db, &link->database, visit->pool);
+        mxh_site_read_settings(link->site, link->database.digest, &modx, &tried_at, visit->pool);
+        visit->has_read_settings = has_read;
+    }
+    mxh_layers_resolve(&layers, &modx, &visit->settings, visit->pool);
+    return (!visit->asked
+            || mxh_lookups_read_rows(link->key_cache, link->site, link->db, link->database.digest,
+                                     visit->asked, visit->pool))
+           && has_read;
+}
+
+static void watch(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+
+    if (!link->watch) {
+        link->watch = mxh_watch_create();
+    }
+    visit->has_watched =
+        mxh_watch_step(link->watch, link->db, &visit->settings, &visit->changes, visit->pool);
+    visit->watch_failed = !visit->has_watched;
+    if (visit->watch_failed) {
+        note_failure(visit);
+    }
+}
+
+/* The claim comes last, so that its rows are sent while their lease is fresh. A step that failed
+ * without stopping the rest may have cost the connection. */
+static bool work_on_outbox(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+    apr_pool_t *pool = visit->pool;
+    bool uses_table = visit->ended.count || visit->look || visit->claim.count;
+
+    visit->has_recorded =
+        reach(visit) && (!uses_table || mxh_outbox_open(&link->outbox, pool))
+        && mxh_outbox_record(&link->outbox, &visit->ended,
+                             mxh_number(&visit->settings, MXH_WEBHOOK_MAX_ATTEMPTS), pool);
+    visit->has_looked = visit->has_recorded
+                        && (!visit->look
+                            || mxh_scanner_look(&link->scanner, &link->outbox, visit->look,
+                                                &visit->findings, pool));
+    if (visit->has_looked && visit->watches) {
+        watch(visit);
+    }
+    visit->has_claimed =
+        visit->has_looked
+        && (!visit->claim.count
+            || (reach(visit)
+                && mxh_outbox_claim(
+                    &link->outbox, visit->claim.wants, visit->claim.count, visit->claim.room,
+                    mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT), &visit->claimed, pool)));
+    return visit->has_claimed;
+}
+
+void mxh_visit_run(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+
+    visit->has_reached = reach(visit);
+
+    bool has_looked_up = visit->has_reached && look_up(visit);
+    if (!has_looked_up) {
+        note_failure(visit);
+    }
+    if (visit->asked && !has_looked_up) {
+        mxh_lookup_log_outage(link->site, visit->error);
+    }
+    else if (visit->asked && (visit->has_read_settings || visit->asked->count)) {
+        mxh_lookup_log_recovery(link->site);
+    }
+    if (visit->has_reached && mxh_visit_has_outbox_work(visit) && !work_on_outbox(visit)) {
+        link->outbox.hints_read_at = 0;
+        note_failure(visit);
+    }
+    visit->is_connected = mxh_db_is_open(link->db);
+}

@@ -1,0 +1,48 @@
+#include "site/statistics.h"
+
+#include <apr_strings.h>
+
+#include "base/clock.h"
+
+void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t verdict,
+                          bool is_shadow)
+{
+    (is_shadow && verdict != MXH_ADMITTED ? statistics->shadowed : statistics->requests)[verdict]++;
+    if (statistics->is_shadow != is_shadow) {
+        statistics->is_shadow = is_shadow;
+    }
+}
+
+static apr_uint64_t sum(const atomic_ullong counts[MXH_VERDICT_COUNT])
+{
+    apr_uint64_t total = 0;
+
+    for (mxh_verdict_t verdict = 0; verdict < MXH_VERDICT_COUNT; verdict++) {
+        total += counts[verdict];
+    }
+    return total;
+}
+
+apr_uint64_t mxh_statistics_passed(const mxh_request_statistics_t *statistics)
+{
+    return statistics->requests[MXH_ADMITTED] + sum(statistics->shadowed);
+}
+
+apr_uint64_t mxh_statistics_total(const mxh_request_statistics_t *statistics)
+{
+    return sum(statistics->requests) + sum(statistics->shadowed);
+}
+
+void mxh_statistics_add_error(mxh_outbox_statistics_t *statistics, const char *subject,
+                              const char *error)
+{
+    mxh_recent_error_t recent = {.time = mxh_clock_unix()}, *errors = statistics->errors;
+    char line[2 * MXH_RECENT_ERROR_SIZE];
+
+    apr_snprintf(line, sizeof(line), "%s: %s", subject, error);
+    mxh_text_clean(recent.text, sizeof(recent.text), mxh_span(line));
+    if (strcmp(recent.text, errors[0].text) != 0) {
+        memmove(errors + 1, errors, (MXH_RECENT_ERRORS - 1) * sizeof(recent));
+    }
+    errors[0] = recent;
+}

@@ -1,0 +1,50 @@
+/* A site's figures, as they are gathered in its record. */
+#ifndef MXH_STATISTICS_H
+#define MXH_STATISTICS_H
+
+#include <stdatomic.h>
+
+#include "base/address.h"
+#include "limits/problem.h"
+
+#define MXH_RECENT_ERRORS 4
+#define MXH_RECENT_ERROR_SIZE 256
+
+/* Requests write these without a lock. */
+typedef struct {
+    atomic_ullong requests[MXH_VERDICT_COUNT];
+    atomic_ullong shadowed[MXH_VERDICT_COUNT]; /* would have been refused */
+    atomic_bool is_shadow;
+    atomic_bool has_untrusted_proxy;
+    mxh_address_t untrusted_proxy;
+} mxh_request_statistics_t;
+
+typedef struct {
+    apr_int64_t time;
+    char text[MXH_RECENT_ERROR_SIZE];
+} mxh_recent_error_t;
+
+/* The service writes these, under the site's lock. */
+typedef struct {
+    bool is_served;         /* the service sends for this site, or watches it */
+    atomic_bool is_stalled; /* its visits to the outbox keep failing */
+    bool knows_backlog;     /* the next two have been counted */
+    apr_int64_t pending, oldest_on;
+    apr_int64_t delivered, retried, failed;
+    apr_int64_t delay_seconds; /* summed over the delivered */
+    apr_int64_t database_errors;
+    mxh_recent_error_t errors[MXH_RECENT_ERRORS]; /* newest first */
+} mxh_outbox_statistics_t;
+
+void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t verdict,
+                          bool is_shadow);
+
+/* The requests that have gone on to PHP, and all of them. */
+apr_uint64_t mxh_statistics_passed(const mxh_request_statistics_t *statistics);
+apr_uint64_t mxh_statistics_total(const mxh_request_statistics_t *statistics);
+
+/* A repeat of the newest only renews its time. */
+void mxh_statistics_add_error(mxh_outbox_statistics_t *statistics, const char *subject,
+                              const char *error);
+
+#endif
