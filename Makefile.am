@@ -113,6 +113,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/site_match.c src/httpd/gate/site_match.h \
 	src/httpd/host/duty.c src/httpd/host/duty.h \
 	src/httpd/host/process.c src/httpd/host/process.h \
+	src/httpd/host/remembered_sites.c src/httpd/host/remembered_sites.h \
 	src/httpd/host/state_directory.c src/httpd/host/state_directory.h \
 	src/httpd/host/tenant_watch.c src/httpd/host/tenant_watch.h \
 	src/httpd/host/thread.c src/httpd/host/thread.h

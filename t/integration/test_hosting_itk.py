@@ -161,3 +161,19 @@ def test_a_reload_waits_for_no_attempt_and_a_stop_releases_them(
     assert server.stop() < 2
     row = database.delivery(released)
     assert row["attempts"] == 0 and (row["next_attempt_on"] or 0) <= time.time()
+
+
+def test_a_site_that_httpds_user_cannot_read_goes_on_after_a_stop(
+        httpd, mariadb, database, make_tenant, receiver):
+    subscription = database.add_subscription(receiver.url)
+    tenant = make_tenant("her", database.login_directive, AS_HER, owner=HER)
+    tenant.root.chmod(0o700)
+    server = httpd(sending_host(mariadb, tenant), mpm="itk")
+    server.client.get(API, tenant.host)
+    wait_until(lambda: list((server.root / "mxheadless" / "sites").iterdir()))
+    server.stop()
+
+    row = database.queue(subscription)
+    server.start()
+
+    database.wait_for_delivery(row, status="delivered")

@@ -156,11 +156,21 @@ def restart_under_load(host):
             and after.semaphores - before.semaphores < RESTARTS // 10)
 
 
+def stop_and_start(host):
+    host.httpd.stop()
+    host.queue_rows()
+    began = time.monotonic()
+    host.httpd.start()
+    host.wait_for_rows(3)
+    print(f"after a stop and start, with no visitor, all sent in {time.monotonic() - began:.1f} s")
+    return True
+
+
 def run():
     with Workspace() as workspace:
         host = Host(workspace)
         try:
-            results = [join_and_deliver(host), restart_under_load(host)]
+            results = [join_and_deliver(host), restart_under_load(host), stop_and_start(host)]
             host.httpd.stop()
             host.httpd.check_log()
         except (AssertionError, TimeoutError) as error:

@@ -13,6 +13,7 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "httpd/gate/site_match.h"
+#include "httpd/host/remembered_sites.h"
 #include "httpd/host/state_directory.h"
 #include "service/own_request.h"
 #include "service/service.h"
@@ -118,28 +119,104 @@ static void check_files(mxh_site_t *site, const mxh_profile_t *profile)
     }
 }
 
+static void remember(mxh_site_t *site, const mxh_profile_t *profile, unsigned revision,
+                     apr_pool_t *pool)
+{
+    static atomic_llong logged_at;
+    mxh_file_watch_t *watch = &site->file_watch;
+    apr_uint32_t seen_on = *mxh_registry_seen_on(mxh_sites, site);
+
+    if (!mxh_state_sites_directory || !profile->htaccess.digest || !*profile->entrance.url
+        || (watch->saved_revision == revision
+            && seen_on < watch->saved_on + SAVE_INTERVAL_SECONDS)) {
+        return;
+    }
+    apr_status_t status =
+        mxh_remembered_sites_save(mxh_state_sites_directory, profile, seen_on, pool);
+    watch->saved_revision = revision;
+    watch->saved_on = seen_on;
+    if (status != APR_SUCCESS && mxh_log_is_due(&logged_at)) {
+        mxh_log(MXH_LOG_WARNING, "cannot write to %s: %pm", mxh_state_sites_directory, &status);
+    }
+}
+
 static void check_sites(apr_pool_t *pool)
 {
     mxh_profile_t profile;
 
     for (int index = 0; index < mxh_sites->capacity; index++) {
         mxh_site_t *site = mxh_registry_at(mxh_sites, index);
+        unsigned revision = site ? site->revision : 0;
 
         if (site && site->htaccess_path && mxh_site_read_profile(site, &profile)) {
             check_files(site, &profile);
+            remember(site, &profile, revision, pool);
             apr_pool_clear(pool);
+        }
+    }
+}
+
+static apr_array_header_t *list_remembered(apr_pool_t *pool)
+{
+    return mxh_state_sites_directory ? mxh_remembered_sites_list(
+               mxh_state_sites_directory, mxh_clock_unix() - MXH_SITE_LIFETIME_SECONDS, pool)
+                                     : apr_array_make(pool, 0, sizeof(mxh_remembered_site_t));
+}
+
+static bool is_listened_on(const char *url, apr_pool_t *pool)
+{
+    const ap_listen_rec *listener = ap_listeners;
+    apr_uri_t parts;
+
+    if (apr_uri_parse(pool, url, &parts) != APR_SUCCESS || !parts.scheme
+        || (strcmp(parts.scheme, "http") != 0 && strcmp(parts.scheme, "https") != 0)) {
+        return false;
+    }
+    while (listener && listener->bind_addr->port != parts.port) {
+        listener = listener->next;
+    }
+    return listener != NULL;
+}
+
+/* Knocks for as many as can wait their turn, and leaves the rest in the list. */
+static void recall(apr_array_header_t *remembered, apr_pool_t *pool)
+{
+    mxh_remembered_site_t *sites = (mxh_remembered_site_t *)remembered->elts;
+
+    for (int i = remembered->nelts - 1; i >= 0; i--) {
+        knock_t knock = {.seen_on = sites[i].seen_on, .entrance = sites[i].entrance};
+        bool is_wanted = is_listened_on(knock.entrance.url, pool);
+        bool has_started =
+            is_wanted
+            && mxh_calls_start(knocks,
+                               &(mxh_call_t){send_knock, &knock, sizeof(knock), sites[i].account});
+
+        recalls_under_way += has_started;
+        if (has_started || !is_wanted) {
+            sites[i] = sites[--remembered->nelts];
         }
     }
 }
 
 static void *watch(void *data)
 {
-    apr_pool_t *pool = mxh_pool_create("mxh_tenant_watch");
+    atomic_bool *has_recalled = data;
+    apr_pool_t *pool = mxh_pool_create("mxh_tenant_watch"), *scratch;
+    apr_array_header_t *remembered = *has_recalled ? NULL : list_remembered(pool);
+    atomic_llong tidied_at = mxh_clock_steady();
 
-    (void)data;
+    apr_pool_create(&scratch, pool);
     for (; !mxh_service_is_stopped(); apr_sleep(INTERVAL)) {
-        check_sites(pool);
+        if (remembered && !*has_recalled) {
+            recall(remembered, scratch);
+            *has_recalled = !remembered->nelts && !recalls_under_way && !mxh_service_is_stopped();
+        }
+        check_sites(scratch);
         mxh_sites_expire();
+        if (mxh_clock_is_due(&tidied_at, MXH_SEC(SAVE_INTERVAL_SECONDS))) {
+            list_remembered(scratch);
+        }
+        apr_pool_clear(scratch);
     }
     apr_pool_destroy(pool);
     return NULL;
