@@ -1,6 +1,5 @@
 #include "webhook/events/event.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +9,7 @@
 #include <apr_strings.h>
 #include <jansson.h>
 
+#include "base/digest.h"
 #include "base/text.h"
 
 void mxh_event_make_id(char id[MXH_EVENT_ID_SIZE])
@@ -67,27 +67,80 @@ static void add_tag(json_t *tags, const char *kind, const char *value, apr_pool_
     json_array_append_new(tags, tag);
 }
 
+static void add_context_tag(json_t *tags, const char *context, apr_pool_t *pool)
+{
+    if (unless_empty(context)) {
+        add_tag(tags, "context", context, pool);
+    }
+}
+
+static void add_uri_tag(json_t *tags, const char *uri, apr_pool_t *pool)
+{
+    if (unless_empty(uri)) {
+        add_tag(tags, "uri", without_outer_slashes(uri, pool), pool);
+    }
+}
+
+static void add_parent_tag(json_t *tags, const char *object, apr_int64_t parent, apr_pool_t *pool)
+{
+    if (parent > 0) {
+        add_tag(tags, object, apr_psprintf(pool, "%" APR_INT64_T_FMT, parent), pool);
+    }
+}
+
+/* The package's tags come first, in its order. */
 static json_t *make_tags(const mxh_event_t *event, apr_pool_t *pool)
 {
+    const char *type = mxh_event_type(event, pool);
+    bool is_refresh = strcmp(type, MXH_SITE_REFRESHED) == 0;
+    const mxh_findings_t *findings = event->findings;
     json_t *tags = json_array();
 
     add_tag(tags, event->object, NULL, pool);
-    if (unless_empty(event->context)) {
-        add_tag(tags, "context", event->context, pool);
-    }
+    add_context_tag(tags, event->context, pool);
     if (unless_empty(event->id)) {
         add_tag(tags, event->object, event->id, pool);
     }
-    if (unless_empty(event->uri)) {
-        add_tag(tags, "uri", without_outer_slashes(event->uri, pool), pool);
+    add_uri_tag(tags, event->uri, pool);
+    if (has_parent(event) || findings) {
+        add_parent_tag(tags, event->object, event->parent, pool);
     }
-    if (has_parent(event)) {
-        add_tag(tags, event->object, apr_psprintf(pool, "%" APR_INT64_T_FMT, event->parent), pool);
+    if (is_refresh || event->affects_resources) {
+        add_tag(tags, "resources", NULL, pool);
     }
-    if (strcmp(mxh_event_type(event, pool), "resources.deleted") == 0) {
-        add_tag(tags, event->object, "list", pool);
+    if (is_refresh || findings || strcmp(type, "resources.deleted") == 0) {
+        add_tag(tags, "resources", "list", pool);
+    }
+    if (findings) {
+        add_uri_tag(tags, findings->former_uri, pool);
+        add_parent_tag(tags, event->object, findings->former_parent, pool);
+        add_context_tag(tags, findings->former_context, pool);
     }
     return tags;
+}
+
+/* These two return non-zero on failure, as jansson's functions do. */
+static int set_if_changed(json_t *previous, const char *key, const char *former, const char *text)
+{
+    return strcmp(former, text) != 0 && json_object_set_new(previous, key, json_string(former));
+}
+
+static int add_findings(json_t *data, const mxh_event_t *event)
+{
+    const mxh_findings_t *findings = event->findings;
+    json_t *previous = json_object();
+    int failed = json_object_set_new(data, "published", json_boolean(findings->is_published));
+
+    failed |= set_if_changed(previous, "uri", findings->former_uri, event->uri);
+    if (findings->former_parent != event->parent) {
+        failed |= json_object_set_new(previous, "parent", json_integer(findings->former_parent));
+    }
+    failed |= set_if_changed(previous, "context", findings->former_context, event->context);
+    if (json_object_size(previous)) {
+        failed |= json_object_set(data, "previous", previous);
+    }
+    json_decref(previous);
+    return failed;
 }
 
 static json_t *make_data(const mxh_event_t *event)
@@ -104,6 +157,9 @@ static json_t *make_data(const mxh_event_t *event)
     }
     if (has_parent(event)) {
         failed |= json_object_set_new(data, "parent", json_integer(event->parent));
+    }
+    if (event->findings) {
+        failed |= add_findings(data, event);
     }
     if (failed) {
         json_decref(data);
@@ -140,4 +196,25 @@ const char *mxh_event_payload(const mxh_event_t *event, const char *id, apr_time
     free(json);
     json_decref(root);
     return payload;
+}
+
+static apr_uint64_t digest_of(const json_t *value)
+{
+    return json_is_string(value) ? mxh_digest(json_string_value(value), json_string_length(value))
+                                 : 0;
+}
+
+bool mxh_event_read(const char *payload, apr_int64_t *id, apr_uint64_t *gist)
+{
+    json_t *root = json_loads(payload, 0, NULL);
+    const json_t *tags = json_object_get(json_object_get(root, "meta"), "revalidate");
+    const char *text = json_string_value(json_object_get(json_object_get(root, "data"), "id"));
+    bool has_id = text && mxh_text_integer(text, id) && *id > 0;
+
+    *gist = digest_of(json_object_get(root, "type"));
+    for (size_t i = 0; i < json_array_size(tags); i++) {
+        *gist += digest_of(json_array_get(tags, i));
+    }
+    json_decref(root);
+    return has_id;
 }
