@@ -31,6 +31,8 @@ libmxh_la_SOURCES = \
 	src/db/client_library.c src/db/client_library.h \
 	src/db/database.c src/db/database.h \
 	src/db/session.c src/db/session.h \
+	src/modx/columns.c src/modx/columns.h \
+	src/modx/content.c src/modx/content.h \
 	src/modx/credential.c src/modx/credential.h \
 	src/modx/credential_rows.c src/modx/credential_rows.h \
 	src/modx/system_settings.c src/modx/system_settings.h \
