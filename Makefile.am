@@ -55,6 +55,7 @@ libmxh_la_SOURCES = \
 	src/limits/memcached/relay.c src/limits/memcached/relay.h \
 	src/limits/memcached/server.c src/limits/memcached/server.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
+	src/webhook/events/announced.c src/webhook/events/announced.h \
 	src/webhook/events/edits.c src/webhook/events/edits.h \
 	src/webhook/events/emitter.c src/webhook/events/emitter.h \
 	src/webhook/events/event.c src/webhook/events/event.h \
