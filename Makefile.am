@@ -56,12 +56,17 @@ libmxh_la_SOURCES = \
 	src/limits/memcached/server.c src/limits/memcached/server.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
 	src/webhook/events/announced.c src/webhook/events/announced.h \
-	src/webhook/events/edits.c src/webhook/events/edits.h \
+	src/webhook/events/announcer.c src/webhook/events/announcer.h \
+	src/webhook/events/baseline.c src/webhook/events/baseline.h \
+	src/webhook/events/compare.c src/webhook/events/compare.h \
 	src/webhook/events/emitter.c src/webhook/events/emitter.h \
 	src/webhook/events/event.c src/webhook/events/event.h \
 	src/webhook/events/event_names.c src/webhook/events/event_names.h \
-	src/webhook/events/manager.c src/webhook/events/manager.h \
-	src/webhook/events/position.c src/webhook/events/position.h \
+	src/webhook/events/hints.c src/webhook/events/hints.h \
+	src/webhook/events/owed.c src/webhook/events/owed.h \
+	src/webhook/events/suspects.c src/webhook/events/suspects.h \
+	src/webhook/events/sweep.c src/webhook/events/sweep.h \
+	src/webhook/events/upgrade.c src/webhook/events/upgrade.h \
 	src/webhook/events/watch.c src/webhook/events/watch.h \
 	src/webhook/http/options.c src/webhook/http/options.h \
 	src/webhook/http/policy.c src/webhook/http/policy.h \
@@ -73,6 +78,7 @@ libmxh_la_SOURCES = \
 	src/webhook/store/claims.c src/webhook/store/claims.h \
 	src/webhook/store/inserts.c src/webhook/store/inserts.h \
 	src/webhook/store/outbox.c src/webhook/store/outbox.h \
+	src/webhook/store/package_rows.c src/webhook/store/package_rows.h \
 	src/webhook/store/scans.c src/webhook/store/scans.h \
 	src/webhook/store/selection.c src/webhook/store/selection.h \
 	src/webhook/store/subscriptions.c src/webhook/store/subscriptions.h \
@@ -82,6 +88,7 @@ libmxh_la_SOURCES = \
 	src/service/lookups.c src/service/lookups.h \
 	src/service/own_request.c src/service/own_request.h \
 	src/service/roster.c src/service/roster.h \
+	src/service/round.c src/service/round.h \
 	src/service/service.c src/service/service.h \
 	src/service/visit.c src/service/visit.h
 

@@ -143,10 +143,8 @@ class Demo:
 
     def show_editors_save(self):
         heading("So does an editor's save in the MODX manager")
-        # The module starts at the log's end, so it would pass over an earlier save.
-        wait_until(lambda: self.database.has_table("manager_position")
-                   and self.database.count("manager_position"),
-                   what="the module to follow the manager's log")
+        # The first start announces nothing, so it would pass over an earlier save.
+        self.database.wait_until_watched()
         response = self.client.post("/connectors/index.php", f"id={self.news}&pagetitle=Latest")
         answered = time.monotonic()
         show_response("POST /connectors/index.php", response, 200)

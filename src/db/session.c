@@ -269,6 +269,14 @@ bool mxh_db_is_sqlite(const mxh_db_t *db)
     return db->database.is_sqlite;
 }
 
+const char *mxh_db_label(const mxh_db_t *db, apr_pool_t *pool)
+{
+    char label[MXH_DB_ERROR_SIZE];
+
+    mxh_database_label(&db->database, label, sizeof(label));
+    return apr_pstrdup(pool, label);
+}
+
 const char *mxh_db_table(const mxh_db_t *db, apr_pool_t *pool, const char *name)
 {
     return apr_pstrcat(pool, "`", db->database.table_prefix, name, "`", NULL);

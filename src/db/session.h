@@ -53,6 +53,9 @@ bool mxh_db_fail(mxh_db_t *db, const char *format, ...) MXH_PRINTF(2, 3);
 
 bool mxh_db_is_sqlite(const mxh_db_t *db);
 
+/* For logs: the database's name or file. */
+const char *mxh_db_label(const mxh_db_t *db, apr_pool_t *pool);
+
 /* A quoted table name, with the site's prefix; a quoted literal, or NULL's. */
 const char *mxh_db_table(const mxh_db_t *db, apr_pool_t *pool, const char *name);
 const char *mxh_db_quote(mxh_db_t *db, apr_pool_t *pool, const char *text);

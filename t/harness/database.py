@@ -14,9 +14,13 @@ from .workspace import hand_to_server_user
 TABLES = {
     "subscriptions": "mxheadless_webhook_subscriptions",
     "deliveries": "mxheadless_webhook_deliveries",
-    **{name: f"mxheadless_{name}"
-       for name in ("api_keys", "oauth_clients", "oauth_tokens", "api_log", "manager_position")},
-    **{name: name for name in ("system_settings", "site_content", "manager_log")},
+    **{name: f"mxheadless_{name}" for name in (
+        "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position")},
+    **{name: name for name in (
+        "system_settings", "site_content", "manager_log", "site_tmplvar_contentvalues",
+        "document_groups", "site_htmlsnippets", "site_snippets", "site_templates", "site_tmplvars",
+        "site_tmplvar_templates", "categories", "content_type", "context", "context_setting",
+        "access_resource_groups")},
 }
 TABLE_MARK = re.compile(r"\{(%s)\}" % "|".join(TABLES))
 CHEAPEST_BCRYPT = 4
@@ -37,12 +41,19 @@ class Database:
         if prefix != "modx_":
             self.directive += f"\nMxHeadlessTablePrefix {prefix}"
             self.flags.append(f"--table-prefix={prefix}")
-        schema = (STAND_IN / "schema" / f"{self.driver}.sql").read_text()
-        for statement in schema.replace("modx_", prefix).split(";")[:-1]:
-            self.query(statement)
+        self.load(STAND_IN / "schema" / f"{self.driver}.sql")
 
     def __enter__(self):
         return self
+
+    def load(self, path):
+        """Run the statements of a file."""
+        for statement in path.read_text().replace("modx_", self.prefix).split(";")[:-1]:
+            self.query(statement)
+
+    def add_part_tables(self):
+        """Add the tables of TV values, resource groups, elements, contexts and access rules."""
+        self.load(STAND_IN / "schema" / "parts.sql")
 
     def expand(self, sql):
         """Put the real table names into a statement."""
@@ -108,11 +119,11 @@ class Database:
         self.query("UPDATE {deliveries} SET next_attempt_on = ? WHERE id = ?",
                    int(time.time()) - 1, delivery_id)
 
-    def wait_for_manager_position(self, log_id=0, timeout=10):
-        """Wait until the manager log is followed, and has been worked off up to this row."""
-        wait_until(lambda: self.has_table("manager_position")
-                   and self.count("manager_position", "log_id >= ?", log_id),
-                   timeout, f"the manager log's position to reach {log_id}", interval=0.03)
+    def wait_until_watched(self, timeout=10):
+        """Wait until the first start has recorded the content, so that changes give events."""
+        wait_until(lambda: self.has_table("announced")
+                   and self.count("announced", "kind = -1 AND id = 1 AND digest = 3"),
+                   timeout, "the content to be recorded", interval=0.03)
 
     def add_api_key(self, cost=CHEAPEST_BCRYPT, **columns):
         """Returns the credential: mxh_<lookup_id>_<secret>."""

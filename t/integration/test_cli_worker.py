@@ -122,10 +122,10 @@ def test_manager_events(mxheadless, database, receiver):
     resource = database.add_resource("news")
     worker = ["worker", "--allow-private", *database.flags]
     mxheadless(*worker)
-    assert not database.has_table("manager_position")
+    assert not database.has_table("announced")
 
     mxheadless(*worker, "--manager-events")
-    database.add_manager_log("resource_update", resource)
+    database.query("UPDATE {site_content} SET pagetitle = 'News' WHERE id = ?", resource)
     assert mxheadless(*worker, "--manager-events").stdout == "Processed 1 webhook(s)\n"
     [request] = receiver.requests
     assert (request.json()["type"], request.json()["data"]["uri"]) == ("resources.updated", "news")

@@ -265,7 +265,7 @@ def test_no_statement_needs_skip_locked(httpd, database, make_receiver):
     database.queue(database.add_subscription(receiver.url), 600)
     with database.statement_log() as statements:
         server = httpd(sending(database, "MxHeadlessManagerEvents On"))
-        database.wait_for_manager_position()
+        database.wait_until_watched()
         database.add_manager_log("delete_resource", database.add_resource())
         wait_until(lambda: database.count("deliveries", "attempts = 1") == 601, 20)
         server.stop()

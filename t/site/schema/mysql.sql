@@ -110,8 +110,15 @@ CREATE TABLE modx_site_content (
     published tinyint(1) unsigned NOT NULL DEFAULT 0,
     deleted tinyint(1) unsigned NOT NULL DEFAULT 0,
     deletedon int unsigned NOT NULL DEFAULT 0,
+    content mediumtext,
+    isfolder int NOT NULL DEFAULT 0,
+    menuindex int NOT NULL DEFAULT 0,
+    pub_date int NOT NULL DEFAULT 0,
+    unpub_date int NOT NULL DEFAULT 0,
     editedon int unsigned NOT NULL DEFAULT 0,
-    KEY parent (parent)
+    KEY parent (parent),
+    KEY pub_date (pub_date),
+    KEY unpub_date (unpub_date)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_unicode_ci;
 
 CREATE TABLE modx_manager_log (

@@ -110,6 +110,11 @@ CREATE TABLE modx_site_content (
     published integer NOT NULL DEFAULT 0,
     deleted integer NOT NULL DEFAULT 0,
     deletedon integer NOT NULL DEFAULT 0,
+    content text,
+    isfolder integer NOT NULL DEFAULT 0,
+    menuindex integer NOT NULL DEFAULT 0,
+    pub_date integer NOT NULL DEFAULT 0,
+    unpub_date integer NOT NULL DEFAULT 0,
     editedon integer NOT NULL DEFAULT 0
 );
 CREATE INDEX modx_site_content_parent ON modx_site_content (parent);

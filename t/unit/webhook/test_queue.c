@@ -2,10 +2,8 @@
 #include "../unit.h"
 
 #include "base/clock.h"
-#include "webhook/events/position.h"
 #include "webhook/send/queue.h"
 
-#define NOW 1789000000
 
 static bool covers(const mxh_queue_t *queue, apr_int64_t id)
 {
@@ -73,36 +71,7 @@ TEST(the_backoff_doubles_up_to_an_hour)
     assert_int_equal(mxh_delivery_backoff_seconds(APR_INT64_MAX), 3600);
 }
 
-TEST(skipped_log_ids_are_watched_until_they_come_or_expire)
-{
-    mxh_position_t position = {.log_id = 10};
-
-    mxh_position_pass(&position, 11, NOW);
-    assert_string_equal(mxh_position_gap_conditions(&position, NOW, pool), "");
-    mxh_position_pass(&position, 15, NOW);
-    mxh_position_pass(&position, 13, NOW);
-    assert_string_equal(mxh_position_gap_conditions(&position, NOW, pool),
-                        " OR id BETWEEN 14 AND 14 OR id BETWEEN 12 AND 12");
-    assert_int_equal(position.log_id, 15);
-    assert_string_equal(mxh_position_gap_conditions(&position, NOW + 300, pool), "");
-}
-
-TEST(the_newest_gaps_are_kept)
-{
-    mxh_position_t position = {0};
-
-    for (apr_int64_t id = 2; id <= 1000; id += 2) {
-        mxh_position_pass(&position, id, NOW);
-    }
-    assert_int_equal(position.gap_count, MXH_MAX_GAPS);
-    for (int i = 0; i < MXH_MAX_GAPS; i++) {
-        assert_true(position.gaps[i].first > 1000 - 2 * MXH_MAX_GAPS);
-    }
-}
-
 RUN_TESTS(cmocka_unit_test(ranges_stay_sorted_and_lose_no_id),
           cmocka_unit_test(an_old_retry_and_a_new_row_do_not_span_what_lies_between),
           cmocka_unit_test(only_a_quick_receiver_has_rows_claimed_ahead),
-          cmocka_unit_test(the_backoff_doubles_up_to_an_hour),
-          cmocka_unit_test(skipped_log_ids_are_watched_until_they_come_or_expire),
-          cmocka_unit_test(the_newest_gaps_are_kept))
+          cmocka_unit_test(the_backoff_doubles_up_to_an_hour))
