@@ -80,7 +80,7 @@ static bool check_tables(doctor_t *doctor)
         {"mxheadless_oauth_tokens", "token_id, token_hash, client_id", WARNING,
          "OAuth tokens get no quota of their own. " INSTALL_PACKAGE},
         {"manager_log", "id, `action`, item", WARNING,
-         "MxHeadlessManagerEvents needs it: check the database user's rights."},
+         "Without it an editor's save is announced late: check the database user's rights."},
     };
     mxh_db_t *db = doctor->cli->db;
     grade_t worst = FINE;
@@ -178,6 +178,13 @@ static void check_settings(doctor_t *doctor)
         find(doctor, WARNING, "The module ignores mxheadless_webhook_allow_private_urls");
         advise(doctor, "Name private receivers in MxHeadlessWebhookAllowNetworks instead.");
     }
+    if (mxh_number(effective, MXH_CACHE_ENABLED) && !mxh_number(effective, MXH_CACHE_TTL)) {
+        find(doctor, PROBLEM,
+             "Front ends cannot be kept fresh: mxheadless_cache_ttl is 0, so the package caches "
+             "for ever");
+        advise(doctor,
+               "Set it above 0, or mxheadless_cache_enabled to 0 (No), and clear MODX's cache.");
+    }
     check_values(doctor, &doctor->view.system, "the system settings");
     if (doctor->cli->config) {
         check_values(doctor, &doctor->cli->config->options, "$config_options");
@@ -201,6 +208,14 @@ static void check_events(doctor_t *doctor, const mxh_subscriber_t *subscriber)
             advise(doctor, "Subscribe again with --events=%s, then unsubscribe " MXH_ID ".",
                    fault ? "NAMES" : exact, subscriber->id);
         }
+    }
+    if (!mxh_subscription_matches(subscriber->events, MXH_SITE_REFRESHED)) {
+        find(doctor, WARNING,
+             "Clear Cache and changed settings do not reach %s: it would miss " MXH_SITE_REFRESHED,
+             subscriber->title);
+        advise(doctor,
+               "For a front end, subscribe again with --events='*', then unsubscribe " MXH_ID ".",
+               subscriber->id);
     }
 }
 

@@ -32,7 +32,8 @@ static bool read_event(mxh_cli_t *cli, mxh_event_t *event)
     if (!read_type(cli, event) || !mxh_flag_integer(cli, MXH_FLAG_PARENT, &event->parent)) {
         return false;
     }
-    if (!cli->flags[MXH_FLAG_ID]) {
+    if (!cli->flags[MXH_FLAG_ID]
+        && strcmp(mxh_event_type(event, cli->pool), MXH_SITE_REFRESHED) != 0) {
         return mxh_cli_misuse(cli, "emit needs the object's --id");
     }
     return mxh_event_payload(event, "", 0, cli->pool)
@@ -70,7 +71,7 @@ const mxh_command_t mxh_command_emit = {
     .synopsis = "OBJECT.ACTION --id=ID [FLAG]...",
     .summary = "Queue an event for the subscriptions that match it",
     .details = "The payload is the one that the PHP package would write. ACTION is created,\n"
-               "updated or deleted.",
+               "updated or deleted. site.refreshed, which renews everything, takes no --id.",
     .flags = MXH_FLAG(ID) | MXH_FLAG(CONTEXT) | MXH_FLAG(URI) | MXH_FLAG(PARENT) | MXH_SITE_FLAGS,
     .min_operands = 1,
     .max_operands = 1,

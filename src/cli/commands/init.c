@@ -261,7 +261,9 @@ static void add_directives(draft_t *draft)
                     : "");
     add_line(draft, draft->is_htaccess ? "# " : "", "CGIPassAuth On");
     add_limits(draft);
-    add_comment(draft, "Changes made in the MODX manager become webhooks too.");
+    add_comment(draft,
+                "Every change to the content becomes a webhook, however it was made. Give each "
+                "front end all of them: mxheadless subscribe --events='*' --name=NAME --url=URL");
     add_line(draft, "", "MxHeadlessManagerEvents On");
     add_networks(draft);
 }

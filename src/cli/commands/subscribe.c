@@ -146,7 +146,8 @@ const mxh_command_t mxh_command_subscribe = {
     .synopsis = "--name=NAME --url=URL [FLAG]...",
     .summary = "Add a subscription, and print its secret",
     .details = "An event is OBJECT.created, OBJECT.updated or OBJECT.deleted. OBJECT.* stands for\n"
-               "all three, and * for every event.",
+               "all three, and * for every event. A front end needs *: site.refreshed and the\n"
+               "events of elements concern its pages too.",
     .flags = MXH_FLAG(NAME) | MXH_FLAG(URL) | MXH_FLAG(EVENTS) | MXH_FLAG(SECRET)
              | MXH_FLAG(INACTIVE) | MXH_GUARD_FLAGS | MXH_SITE_FLAGS,
     .run = run,

@@ -5,6 +5,7 @@
 #include <apr_strings.h>
 
 #include "base/util.h"
+#include "webhook/events/event.h"
 
 /* With ".created", what the column of events holds. */
 #define MAX_OBJECT_BYTES 120
@@ -39,6 +40,10 @@ const char *mxh_event_names_add(apr_array_header_t *names, mxh_span_t word)
         add_once(names, typed);
         return NULL;
     }
+    if (apr_cstr_casecmp(typed, MXH_SITE_REFRESHED) == 0 || strcmp(typed, "site.*") == 0) {
+        add_once(names, MXH_SITE_REFRESHED);
+        return NULL;
+    }
     if (!dot) {
         return "a name is OBJECT.ACTION, such as resources.updated";
     }
@@ -57,5 +62,6 @@ const char *mxh_event_names_add(apr_array_header_t *names, mxh_span_t word)
             is_known = true;
         }
     }
-    return is_known ? NULL : "the actions are created, updated and deleted";
+    return is_known ? NULL
+                    : "the actions are created, updated and deleted, and for site, refreshed";
 }
