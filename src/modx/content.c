@@ -177,14 +177,13 @@ bool mxh_content_has(const mxh_content_t *content, mxh_kind_t kind)
     return content->kinds[kind].summary != NULL;
 }
 
-const char *mxh_selection_clauses(const mxh_selection_t *selection, apr_pool_t *pool)
+const char *mxh_slice_clauses(const mxh_slice_t *slice, apr_pool_t *pool)
 {
-    if (selection->ids) {
+    if (slice->ids) {
         return apr_psprintf(pool, "id IN (%s) ORDER BY id LIMIT %d",
-                            mxh_db_id_list(pool, selection->ids), selection->ids->nelts);
+                            mxh_db_id_list(pool, slice->ids), slice->ids->nelts);
     }
-    return apr_psprintf(pool, "id > " MXH_ID " ORDER BY id LIMIT %d", selection->after,
-                        selection->limit);
+    return apr_psprintf(pool, "id > " MXH_ID " ORDER BY id LIMIT %d", slice->after, slice->limit);
 }
 
 /* Bytes that JSON cannot carry must not hold up every later event. */
@@ -223,17 +222,17 @@ apr_array_header_t *mxh_items_from_rows(const mxh_rows_t *rows, int width, apr_p
 }
 
 const apr_array_header_t *mxh_content_read(const mxh_content_t *content, mxh_db_t *db,
-                                           const mxh_selection_t *selection, apr_pool_t *pool)
+                                           const mxh_slice_t *slice, apr_pool_t *pool)
 {
-    bool with_details = selection->with_details && selection->kind == MXH_KIND_RESOURCE;
+    bool with_details = slice->with_details && slice->kind == MXH_KIND_RESOURCE;
 
-    if (!mxh_content_has(content, selection->kind)) {
+    if (!mxh_content_has(content, slice->kind)) {
         return apr_array_make(pool, 0, sizeof(mxh_item_t));
     }
-    const mxh_rows_t *rows = mxh_db_select(
-        db, pool, "SELECT %s%s FROM %s AS item WHERE %s", content->kinds[selection->kind].summary,
-        with_details ? content->details : "", content->kinds[selection->kind].source,
-        mxh_selection_clauses(selection, pool));
+    const mxh_rows_t *rows =
+        mxh_db_select(db, pool, "SELECT %s%s FROM %s AS item WHERE %s",
+                      content->kinds[slice->kind].summary, with_details ? content->details : "",
+                      content->kinds[slice->kind].source, mxh_slice_clauses(slice, pool));
     if (!rows) {
         return NULL;
     }
@@ -245,7 +244,7 @@ const apr_array_header_t *mxh_content_read(const mxh_content_t *content, mxh_db_
         item->digest = mxh_columns_digest_value(rows->items[i][COLUMN_DIGEST]);
         if (i && item->id <= item[-1].id) {
             mxh_db_fail(db, "the ids in %s are not unique integers",
-                        content->kinds[selection->kind].source);
+                        content->kinds[slice->kind].source);
             return NULL;
         }
     }

@@ -45,7 +45,7 @@ typedef struct {
     apr_int64_t after;
     int limit;
     bool with_details;
-} mxh_selection_t;
+} mxh_slice_t;
 
 #define MXH_BEFORE_ALL_IDS (-1)
 
@@ -60,11 +60,11 @@ bool mxh_content_has(const mxh_content_t *content, mxh_kind_t kind);
 
 /* The items (mxh_item_t) by rising id, or NULL. */
 const apr_array_header_t *mxh_content_read(const mxh_content_t *content, mxh_db_t *db,
-                                           const mxh_selection_t *selection, apr_pool_t *pool);
+                                           const mxh_slice_t *slice, apr_pool_t *pool);
 
 /* For another table of items: what follows WHERE, and the items in what that query gave. Its
  * columns are the members of mxh_item_t, as many as it has. */
-const char *mxh_selection_clauses(const mxh_selection_t *selection, apr_pool_t *pool);
+const char *mxh_slice_clauses(const mxh_slice_t *slice, apr_pool_t *pool);
 apr_array_header_t *mxh_items_from_rows(const mxh_rows_t *rows, int width, apr_pool_t *pool);
 
 /* Expressions that each cost one look in an index: the manager log's last id, and the earliest

@@ -122,15 +122,15 @@ bool mxh_progress_commit(mxh_db_t *db, const mxh_progress_t *progress, apr_pool_
            && mxh_db_commit(db, pool);
 }
 
-const apr_array_header_t *mxh_announced_read(mxh_db_t *db, const mxh_selection_t *selection,
+const apr_array_header_t *mxh_announced_read(mxh_db_t *db, const mxh_slice_t *slice,
                                              apr_pool_t *pool)
 {
     const mxh_rows_t *rows =
         mxh_db_select(db, pool, "SELECT id, digest, menuindex%s FROM %s WHERE kind = %d AND %s",
-                      selection->with_details ? ", context, uri, parent" : "", table_of(db, pool),
-                      (int)selection->kind, mxh_selection_clauses(selection, pool));
+                      slice->with_details ? ", context, uri, parent" : "", table_of(db, pool),
+                      (int)slice->kind, mxh_slice_clauses(slice, pool));
 
-    return rows ? mxh_items_from_rows(rows, selection->with_details ? DETAILS_WIDTH : SUMMARY_WIDTH,
+    return rows ? mxh_items_from_rows(rows, slice->with_details ? DETAILS_WIDTH : SUMMARY_WIDTH,
                                       pool)
                 : NULL;
 }

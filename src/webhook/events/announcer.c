@@ -81,7 +81,7 @@ static bool queue_for_parent(mxh_announcer_t *announcer, const mxh_place_t *chil
     APR_ARRAY_PUSH(ids, apr_int64_t) = child->parent;
     const apr_array_header_t *found = mxh_content_read(
         announcer->content, announcer->db,
-        &(mxh_selection_t){.kind = MXH_KIND_RESOURCE, .ids = ids, .with_details = true},
+        &(mxh_slice_t){.kind = MXH_KIND_RESOURCE, .ids = ids, .with_details = true},
         announcer->pool);
     if (!found) {
         return false;

@@ -25,19 +25,19 @@ static bool begin_recording(const mxh_content_t *content, mxh_db_t *db, mxh_prog
 static bool record_batch(const mxh_content_t *content, mxh_db_t *db, mxh_progress_t *progress,
                          apr_pool_t *pool)
 {
-    const mxh_selection_t selection = {.kind = (mxh_kind_t)progress->kind,
-                                       .after = progress->item_id,
-                                       .limit = BATCH_ROWS,
-                                       .with_details = true};
-    const apr_array_header_t *items = mxh_content_read(content, db, &selection, pool);
+    const mxh_slice_t slice = {.kind = (mxh_kind_t)progress->kind,
+                               .after = progress->item_id,
+                               .limit = BATCH_ROWS,
+                               .with_details = true};
+    const apr_array_header_t *items = mxh_content_read(content, db, &slice, pool);
 
-    if (!items || !mxh_announced_save(db, selection.kind, items, pool)) {
+    if (!items || !mxh_announced_save(db, slice.kind, items, pool)) {
         return false;
     }
     progress->item_id = items->nelts == BATCH_ROWS
                             ? APR_ARRAY_IDX(items, BATCH_ROWS - 1, mxh_item_t).id
                             : MXH_BEFORE_ALL_IDS;
-    if (progress->item_id <= selection.after) {
+    if (progress->item_id <= slice.after) {
         progress->kind++;
         progress->item_id = MXH_BEFORE_ALL_IDS;
     }

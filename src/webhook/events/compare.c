@@ -10,9 +10,9 @@ static const mxh_item_t *item_at(const apr_array_header_t *items, int index, apr
 }
 
 /* A list that was cut by its limit says nothing of the ids beyond its last. */
-static apr_int64_t reach_of(const apr_array_header_t *items, const mxh_selection_t *selection)
+static apr_int64_t reach_of(const apr_array_header_t *items, const mxh_slice_t *slice)
 {
-    return selection->ids || items->nelts < selection->limit
+    return slice->ids || items->nelts < slice->limit
                ? APR_INT64_MAX
                : APR_ARRAY_IDX(items, items->nelts - 1, mxh_item_t).id;
 }
@@ -27,19 +27,19 @@ static bool differs(const mxh_change_t *change, mxh_kind_t kind)
            || change->was->menuindex != change->is->menuindex;
 }
 
-bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_selection_t *selection,
+bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
                  mxh_comparison_t *comparison, apr_pool_t *pool)
 {
     *comparison = (mxh_comparison_t){apr_array_make(pool, 4, sizeof(mxh_change_t)), APR_INT64_MAX};
-    if (!mxh_content_has(content, selection->kind)) {
+    if (!mxh_content_has(content, slice->kind)) {
         return true;
     }
-    const apr_array_header_t *present = mxh_content_read(content, db, selection, pool);
-    const apr_array_header_t *former = present ? mxh_announced_read(db, selection, pool) : NULL;
+    const apr_array_header_t *present = mxh_content_read(content, db, slice, pool);
+    const apr_array_header_t *former = present ? mxh_announced_read(db, slice, pool) : NULL;
     if (!former) {
         return false;
     }
-    comparison->last_id = MXH_MIN(reach_of(present, selection), reach_of(former, selection));
+    comparison->last_id = MXH_MIN(reach_of(present, slice), reach_of(former, slice));
 
     for (int in_former = 0, in_present = 0;;) {
         const mxh_item_t *was = item_at(former, in_former, comparison->last_id);
@@ -54,7 +54,7 @@ bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_selection
 
         in_former += change.was != NULL;
         in_present += change.is != NULL;
-        if (differs(&change, selection->kind)) {
+        if (differs(&change, slice->kind)) {
             APR_ARRAY_PUSH(comparison->changes, mxh_change_t) = change;
         }
     }

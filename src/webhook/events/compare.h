@@ -14,7 +14,7 @@ typedef struct {
     apr_int64_t last_id;         /* where a range ended; APR_INT64_MAX at the end of its kind */
 } mxh_comparison_t;
 
-bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_selection_t *selection,
+bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
                  mxh_comparison_t *comparison, apr_pool_t *pool);
 
 static inline bool mxh_change_is_only_order(const mxh_change_t *change)

@@ -39,7 +39,7 @@ static bool check_resources(const mxh_content_t *content, mxh_db_t *db,
     if (!ids->nelts) {
         return true;
     }
-    if (!mxh_compare(content, db, &(mxh_selection_t){.kind = MXH_KIND_RESOURCE, .ids = ids},
+    if (!mxh_compare(content, db, &(mxh_slice_t){.kind = MXH_KIND_RESOURCE, .ids = ids},
                      &comparison, pool)) {
         return false;
     }

@@ -63,7 +63,7 @@ static bool mark_if_gone(mxh_db_t *db, const apr_array_header_t *ids, apr_pool_t
         return rows != NULL;
     }
     const apr_array_header_t *recorded =
-        mxh_announced_read(db, &(mxh_selection_t){.kind = MXH_KIND_RESOURCE, .ids = ids}, pool);
+        mxh_announced_read(db, &(mxh_slice_t){.kind = MXH_KIND_RESOURCE, .ids = ids}, pool);
     apr_array_header_t *blank = apr_array_make(pool, 1, sizeof(mxh_item_t));
 
     APR_ARRAY_PUSH(blank, mxh_item_t) = (mxh_item_t){.id = id, .place = {"", "", 0}};

@@ -61,23 +61,22 @@ apr_time_t mxh_suspects_next_at(const mxh_suspects_t *suspects)
     return first;
 }
 
-mxh_selection_t mxh_suspects_take(mxh_suspects_t *suspects, int limit, apr_time_t now,
-                                  apr_pool_t *pool)
+mxh_slice_t mxh_suspects_take(mxh_suspects_t *suspects, int limit, apr_time_t now, apr_pool_t *pool)
 {
     apr_array_header_t *ids = apr_array_make(pool, limit, sizeof(apr_int64_t));
-    mxh_selection_t selection = {.ids = ids, .with_details = true};
+    mxh_slice_t slice = {.ids = ids, .with_details = true};
 
     for (int i = 0; i < suspects->count; i++) {
         mxh_suspect_t *suspect = &suspects->items[i];
 
         suspect->is_taken = suspect->settled_at <= now && ids->nelts < limit
-                            && (!ids->nelts || suspect->kind == selection.kind);
+                            && (!ids->nelts || suspect->kind == slice.kind);
         if (suspect->is_taken) {
-            selection.kind = suspect->kind;
+            slice.kind = suspect->kind;
             APR_ARRAY_PUSH(ids, apr_int64_t) = suspect->id;
         }
     }
-    return selection;
+    return slice;
 }
 
 void mxh_suspects_drop_taken(mxh_suspects_t *suspects)

@@ -51,8 +51,8 @@ void mxh_suspect_disturb(mxh_suspect_t *suspect, apr_time_t now);
 apr_time_t mxh_suspects_next_at(const mxh_suspects_t *suspects);
 
 /* Marks up to `limit` that have settled and are of one kind as taken, and selects them. */
-mxh_selection_t mxh_suspects_take(mxh_suspects_t *suspects, int limit, apr_time_t now,
-                                  apr_pool_t *pool);
+mxh_slice_t mxh_suspects_take(mxh_suspects_t *suspects, int limit, apr_time_t now,
+                              apr_pool_t *pool);
 void mxh_suspects_drop_taken(mxh_suspects_t *suspects);
 
 /* `outbox_id`, or the id before the first notice that is held by a suspect not taken. */

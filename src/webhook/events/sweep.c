@@ -67,9 +67,9 @@ apr_time_t mxh_sweep_due_at(const mxh_sweep_t *sweep)
     return mxh_sweep_is_hurried(sweep) ? sweep->hurried_at : sweep->idle_at;
 }
 
-mxh_selection_t mxh_sweep_slice(const mxh_sweep_t *sweep)
+mxh_slice_t mxh_sweep_slice(const mxh_sweep_t *sweep)
 {
-    return (mxh_selection_t){
+    return (mxh_slice_t){
         .kind = sweep->spot.kind, .after = sweep->spot.after, .limit = sweep->slice_rows};
 }
 

@@ -32,7 +32,7 @@ bool mxh_sweep_is_hurried(const mxh_sweep_t *sweep);
 void mxh_sweep_make_up(mxh_sweep_t *sweep, apr_time_t now);
 
 apr_time_t mxh_sweep_due_at(const mxh_sweep_t *sweep);
-mxh_selection_t mxh_sweep_slice(const mxh_sweep_t *sweep);
+mxh_slice_t mxh_sweep_slice(const mxh_sweep_t *sweep);
 
 /* How the slice went. `last_id` is as in mxh_comparison_t. */
 void mxh_sweep_advance(mxh_sweep_t *sweep, apr_int64_t last_id, apr_interval_time_t cost,

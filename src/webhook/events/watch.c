@@ -167,7 +167,7 @@ static bool announce_changes(const step_t *step, mxh_announcer_t *announcer)
 }
 
 /* Under the lock the items are compared afresh, as another host may have announced them. */
-static bool announce_selection(const step_t *step, const mxh_selection_t *selection)
+static bool announce_slice(const step_t *step, const mxh_slice_t *slice)
 {
     mxh_watch_t *watch = step->watch;
     apr_int64_t ttl = mxh_number(step->settings, MXH_CACHE_ENABLED)
@@ -175,12 +175,12 @@ static bool announce_selection(const step_t *step, const mxh_selection_t *select
                           : 0;
     mxh_comparison_t comparison;
 
-    if (!mxh_compare(watch->content, step->db, selection, &comparison, step->pool)) {
+    if (!mxh_compare(watch->content, step->db, slice, &comparison, step->pool)) {
         return false;
     }
     mxh_announcer_t announcer = {.content = watch->content,
                                  .db = step->db,
-                                 .kind = selection->kind,
+                                 .kind = slice->kind,
                                  .changes = comparison.changes,
                                  .repeat_on = ttl ? mxh_clock_unix() + ttl + 1 : 0,
                                  .pool = step->pool};
@@ -198,15 +198,14 @@ static bool announce_selection(const step_t *step, const mxh_selection_t *select
 static bool announce(const step_t *step)
 {
     mxh_watch_t *watch = step->watch;
-    mxh_selection_t selection =
+    mxh_slice_t slice =
         mxh_suspects_take(&watch->suspects, ANNOUNCED_AT_ONCE, mxh_clock_steady(), step->pool);
     mxh_progress_t progress;
 
-    if (!selection.ids->nelts
-        && (watch->suspects.count || watch->outbox_read == watch->outbox_saved)) {
+    if (!slice.ids->nelts && (watch->suspects.count || watch->outbox_read == watch->outbox_saved)) {
         return true;
     }
-    if ((selection.ids->nelts && !inspect(step, INSPECTION_AGE_WHEN_ANNOUNCING))
+    if ((slice.ids->nelts && !inspect(step, INSPECTION_AGE_WHEN_ANNOUNCING))
         || !mxh_progress_lock(step->db, &progress, step->pool)) {
         return false;
     }
@@ -215,7 +214,7 @@ static bool announce(const step_t *step)
         watch->is_watching = false;
         return mxh_db_commit(step->db, step->pool);
     }
-    if (selection.ids->nelts && !announce_selection(step, &selection)) {
+    if (slice.ids->nelts && !announce_slice(step, &slice)) {
         return false;
     }
     apr_int64_t dealt_with = mxh_suspects_dealt_with(&watch->suspects, watch->outbox_read);
@@ -231,7 +230,7 @@ static bool announce(const step_t *step)
 static bool sweep_slice(const step_t *step, apr_pool_t *pool)
 {
     mxh_watch_t *watch = step->watch;
-    mxh_selection_t slice = mxh_sweep_slice(&watch->sweep);
+    mxh_slice_t slice = mxh_sweep_slice(&watch->sweep);
     apr_time_t began = mxh_clock_steady();
     mxh_comparison_t comparison;
 
