@@ -1,5 +1,6 @@
 """A site's tables behind one interface, and its SQLite form."""
 
+import contextlib
 import json
 import re
 import secrets
@@ -62,6 +63,15 @@ class Database:
     def query(self, sql, *values):
         """Run any statement; returns its rows as dictionaries."""
         return self._run(self.expand(sql), values)[0]
+
+    def run_together(self, *statements):
+        """Run statements, each a tuple of SQL and its values, in one transaction."""
+        with contextlib.closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("BEGIN" if self.driver == "mysql" else "BEGIN IMMEDIATE")
+            for sql, *values in statements:
+                cursor.execute(self.expand(sql).replace("?", self.placeholder), values)
+            connection.commit()
 
     def count(self, table, where="1 = 1", *values):
         return self.query(f"SELECT COUNT(*) AS n FROM {{{table}}} WHERE {where}", *values)[0]["n"]
@@ -156,6 +166,7 @@ class Database:
 
 class Sqlite(Database):
     driver = "sqlite3"
+    placeholder = "?"
 
     def __init__(self, workspace, prefix="modx_"):
         self.path = workspace.directory("sqlite") / "site.db"

@@ -75,6 +75,7 @@ class MariaDb(Server):
 
 class MariaDbDatabase(Database):
     driver = "mysql"
+    placeholder = "%s"
 
     def __init__(self, server, name, password, prefix):
         self.server, self.name, self.user, self.password = server, name, name, password

@@ -25,6 +25,11 @@ def hosting(mariadb):
             "MxHeadlessWebhookAllowNetworks 127.0.0.1\nMxHeadless On\n")
 
 
+def watching(database, *directives):
+    """Configuration that queues an event for each change to the content, and sends none."""
+    return sending(database, "MxHeadlessManagerEvents On", "MxHeadlessWebhooks Off", *directives)
+
+
 def wake(server):
     """End a request that may have written a row."""
     assert server.client.post("/wake").status in (200, 404)

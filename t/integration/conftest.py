@@ -13,6 +13,8 @@ import pytest
 from harness import (CertificateAuthority, Httpd, MariaDb, Memcached, PhpFpm, Receiver, Relay,
                      Site, Sqlite, Tenant, Workspace, run_command)
 
+pytest.register_assert_rewrite("harness.editor")
+
 DATABASE_FIXTURES = ("any_database", "database", "sqlite")
 
 
