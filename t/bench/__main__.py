@@ -4,11 +4,11 @@ import argparse
 import os
 import time
 
-from . import admit, commands, drain, flood, instructions, latency, neighbour
+from . import admit, changes, commands, drain, flood, instructions, latency, neighbour
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (flood, instructions, admit, neighbour, drain, latency, commands)
+    for module in (flood, instructions, admit, neighbour, drain, latency, changes, commands)
 }
 
 
