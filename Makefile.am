@@ -88,7 +88,6 @@ libmxh_la_SOURCES = \
 	src/service/lookups.c src/service/lookups.h \
 	src/service/own_request.c src/service/own_request.h \
 	src/service/roster.c src/service/roster.h \
-	src/service/round.c src/service/round.h \
 	src/service/service.c src/service/service.h \
 	src/service/visit.c src/service/visit.h
 

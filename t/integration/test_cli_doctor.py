@@ -31,7 +31,7 @@ def assert_findings(findings, *patterns):
 
 
 def test_a_healthy_site(doctor, database, receiver):
-    subscription = database.add_subscription(receiver.url, ["resources.updated", "shop.created"])
+    subscription = database.add_subscription(receiver.url, ["site.refreshed", "shop.created"])
     database.queue(subscription)
     database.queue(subscription, created_on=5, next_attempt_on=int(time.time()) + 60)
     assert doctor("--allow-networks=127.0.0.1") == []
@@ -65,6 +65,14 @@ def test_settings(doctor, database, site):
         "mxheadless_max_offset is set for a context")
 
 
+def test_cache_that_never_expires(doctor, database):
+    database.set_setting("mxheadless_cache_ttl", 0)
+    assert_findings(doctor(), "PROBLEM.*cannot be kept fresh.*mxheadless_cache_ttl is 0.*above 0")
+
+    database.set_setting("mxheadless_cache_enabled", 0)
+    assert doctor() == []
+
+
 def test_subscriptions(doctor, database, workspace, receiver, make_receiver):
     guarded = make_receiver(host="127.0.0.2")
     moved = make_receiver(Answer(308, {"Location": "/hook/?token=hunter2"}))
@@ -79,6 +87,7 @@ def test_subscriptions(doctor, database, workspace, receiver, make_receiver):
         doctor("--allow-networks=127.0.0.1"),
         r"resources\.\*.*never match.*resources.created,resources.updated,resources.deleted",
         "resources.saved.*never match",
+        r"warning.*subscription 1 .*would miss site.refreshed.*--events='\*'",
         "subscription 2 .*guard refuses.*MxHeadlessWebhookAllowNetworks 127.0.0.2",
         "subscription 3 .*must start with http",
         rf"PROBLEM.*subscription 4 .*308: redirects to {moved.url}/\?token=\*\*\*\n",

@@ -182,6 +182,16 @@ def test_emit_writes_the_bytes_that_php_does(mxheadless, database):
         assert (row["event"], payload) == (vector["event"]["type"], vector["payload"])
 
 
+def test_site_refreshed_can_be_subscribed_to_and_emitted(mxheadless, sqlite):
+    assert subscribe(mxheadless, sqlite, "--events=site.*,Site.Refreshed").returncode == 0
+    mxheadless("emit", "site.refreshed", *sqlite.flags, check=True)
+
+    assert sqlite.count("subscriptions", "events = ?", '["site.refreshed"]') == 1
+    [row] = sqlite.query("SELECT payload FROM {deliveries}")
+    assert json.loads(row["payload"])["meta"]["revalidate"] == [
+        "mxheadless:site", "mxheadless:resources", "mxheadless:resources:list"]
+
+
 def test_emit_matches_as_php_does(mxheadless, any_database):
     matching = [any_database.add_subscription(URL, events)
                 for events in (["resources.updated"], ["*"], [], None, "{broken")]

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "webhook/send/queue.h"
 
-
 static bool covers(const mxh_queue_t *queue, apr_int64_t id)
 {
     for (int i = 0; i < queue->range_count; i++) {
