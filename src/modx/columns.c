@@ -28,14 +28,14 @@ bool mxh_columns_read(mxh_db_t *db, const char *table, mxh_columns_t *columns, a
     return columns->rows != NULL;
 }
 
-const char *mxh_columns_or_null(const mxh_columns_t *columns, const char *name)
+bool mxh_columns_have(const mxh_columns_t *columns, const char *name)
 {
     for (int i = 0; i < columns->rows->count; i++) {
         if (mxh_span_spells(columns->rows->items[i][COLUMN_NAME], name)) {
-            return name;
+            return true;
         }
     }
-    return "NULL";
+    return false;
 }
 
 static const char *quote_name(const char *name, apr_pool_t *pool)

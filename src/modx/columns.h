@@ -20,8 +20,7 @@ static inline bool mxh_columns_exist(const mxh_columns_t *columns)
     return columns->rows->count > 0;
 }
 
-/* `name` if the table has that column, else "NULL". */
-const char *mxh_columns_or_null(const mxh_columns_t *columns, const char *name);
+bool mxh_columns_have(const mxh_columns_t *columns, const char *name);
 
 /* Of one row, without the columns in the list `skipped`. */
 const char *mxh_columns_row_digest(const mxh_columns_t *columns, const char *skipped,

@@ -23,7 +23,9 @@ enum {
     COLUMN_PARENT,
     COLUMN_PUBLISHED,
     COLUMN_DELETED,
+    COLUMN_CREATED_ON,
     COLUMN_EDITED_ON,
+    COLUMN_DELETED_ON,
     COLUMN_COUNT
 };
 
@@ -66,6 +68,11 @@ struct mxh_content_t {
     const char *details, *signs;
 };
 
+static const char *column_or_zero(const mxh_columns_t *columns, const char *name)
+{
+    return mxh_columns_have(columns, name) ? name : "0";
+}
+
 static const char *item_digest(mxh_db_t *db, mxh_kind_t kind, const mxh_columns_t *own,
                                apr_pool_t *pool)
 {
@@ -105,7 +112,7 @@ static const char *latest_clearing(const mxh_columns_t *log, apr_pool_t *pool)
 static const char *earliest_date(const mxh_columns_t *resources, const char *name, int published,
                                  apr_pool_t *pool)
 {
-    if (mxh_columns_or_null(resources, name) != name) {
+    if (!mxh_columns_have(resources, name)) {
         return "NULL";
     }
     return apr_psprintf(
@@ -117,8 +124,10 @@ static void describe_resources(mxh_content_t *content, const mxh_columns_t *reso
                                const char *log, apr_pool_t *home, apr_pool_t *pool)
 {
     content->details = apr_psprintf(
-        home, ", SUBSTR(context_key, 1, 255), SUBSTR(uri, 1, %d), parent, published, deleted, %s",
-        MAX_URI_CHARACTERS, mxh_columns_or_null(resources, "editedon"));
+        home,
+        ", SUBSTR(context_key, 1, 255), SUBSTR(uri, 1, %d), parent, published, deleted, %s, %s, %s",
+        MAX_URI_CHARACTERS, column_or_zero(resources, "createdon"),
+        column_or_zero(resources, "editedon"), column_or_zero(resources, "deletedon"));
     content->signs = apr_psprintf(home, "%s, %s, %s",
                                   mxh_content_has(content, MXH_KIND_CLEARING)
                                       ? apr_psprintf(pool, "(SELECT MAX(id) FROM %s)", log)
@@ -127,37 +136,47 @@ static void describe_resources(mxh_content_t *content, const mxh_columns_t *reso
                                   earliest_date(resources, "unpub_date", 1, pool));
 }
 
+/* `own` is NULL for a kind that is made of parts alone. */
+static bool describe_kind(mxh_content_t *content, mxh_db_t *db, mxh_kind_t kind,
+                          const mxh_columns_t *own, apr_pool_t *home, apr_pool_t *pool)
+{
+    const char *digest = item_digest(db, kind, own, pool);
+
+    if (!digest) {
+        return false;
+    }
+    content->kinds[kind].summary =
+        apr_psprintf(home, "id, %s, %s", digest,
+                     own && kind == MXH_KIND_RESOURCE ? column_or_zero(own, "menuindex") : "0");
+    content->kinds[kind].source = own ? apr_pstrdup(home, own->table) : "(SELECT 0 AS id)";
+    return true;
+}
+
 static bool inspect_kind(mxh_content_t *content, mxh_db_t *db, mxh_kind_t kind, apr_pool_t *home,
                          apr_pool_t *pool)
 {
-    const char *digest, *menuindex = "0", *source = "(SELECT 0 AS id)";
     mxh_columns_t own;
 
-    if (kind_tables[kind]) {
-        if (!mxh_columns_read(db, kind_tables[kind], &own, pool)) {
-            return false;
-        }
-        if (!mxh_columns_exist(&own)) {
-            return kind != MXH_KIND_RESOURCE
-                   || mxh_db_fail(db, "%s is missing, or may not be read", own.table);
-        }
-        source = own.table;
+    if (!kind_tables[kind]) {
+        return describe_kind(content, db, kind, NULL, home, pool);
     }
-    if (kind == MXH_KIND_CLEARING) {
-        source = latest_clearing(&own, pool);
-        digest = "digest";
-    }
-    else if (!(digest = item_digest(db, kind, kind_tables[kind] ? &own : NULL, pool))) {
+    if (!mxh_columns_read(db, kind_tables[kind], &own, pool)) {
         return false;
     }
+    if (!mxh_columns_exist(&own)) {
+        return kind != MXH_KIND_RESOURCE
+               || mxh_db_fail(db, "%s is missing, or may not be read", own.table);
+    }
+    if (kind == MXH_KIND_CLEARING) {
+        content->kinds[kind].summary = "id, digest, 0";
+        content->kinds[kind].source = apr_pstrdup(home, latest_clearing(&own, pool));
+        return true;
+    }
     if (kind == MXH_KIND_RESOURCE) {
-        menuindex = mxh_columns_or_null(&own, "menuindex");
         describe_resources(content, &own, mxh_db_table(db, pool, MXH_MANAGER_LOG_TABLE), home,
                            pool);
     }
-    content->kinds[kind].summary = apr_psprintf(home, "id, %s, %s", digest, menuindex);
-    content->kinds[kind].source = apr_pstrdup(home, source);
-    return true;
+    return describe_kind(content, db, kind, &own, home, pool);
 }
 
 const mxh_content_t *mxh_content_inspect(mxh_db_t *db, apr_pool_t *home, apr_pool_t *pool)
@@ -214,7 +233,9 @@ apr_array_header_t *mxh_items_from_rows(const mxh_rows_t *rows, int width, apr_p
         if (width == COLUMN_COUNT) {
             item.is_deleted = mxh_db_number(row[COLUMN_DELETED]);
             item.is_published = mxh_db_number(row[COLUMN_PUBLISHED]) && !item.is_deleted;
-            item.edited_on = mxh_db_number(row[COLUMN_EDITED_ON]);
+            for (int time = COLUMN_CREATED_ON; time <= COLUMN_DELETED_ON; time++) {
+                item.saved_on = MXH_MAX(item.saved_on, mxh_db_number(row[time]));
+            }
         }
         APR_ARRAY_PUSH(items, mxh_item_t) = item;
     }

@@ -35,7 +35,7 @@ typedef struct {
     /* A resource's details. */
     mxh_place_t place;
     bool is_published, is_deleted;
-    apr_int64_t edited_on;
+    apr_int64_t saved_on; /* the latest of createdon, editedon and deletedon */
 } mxh_item_t;
 
 /* Which items to read: those of `ids`, or else the first `limit` beyond `after`. */

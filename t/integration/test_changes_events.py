@@ -192,7 +192,7 @@ def test_publication_that_modx_carries_out_is_announced(watched):
     assert event.data["published"] is True
 
 
-def test_write_through_the_api_gets_only_the_tags_that_it_lacks(watched, site):
+def test_write_through_the_api_gets_only_the_tags_that_it_lacks(watched, site, mxheadless):
     database = watched.database
     database.set_setting("mxheadless_cache_enabled", 1)
     folder, doomed = database.add_resource("news/"), database.add_resource("old")
@@ -210,9 +210,9 @@ def test_write_through_the_api_gets_only_the_tags_that_it_lacks(watched, site):
     assert ours.tags - packages.tags == {"resources:list", "uri:news"}
 
     # The package has cleared its cache for those, but knows nothing of this.
-    watched.editor.run("resource_update", child,
-                       "UPDATE {site_content} SET uri = 'blog/post' WHERE id = ?", child)
-    first, again = watched.expect(*resources("updated", child, child))
+    database.query("UPDATE {site_content} SET uri = 'blog/post' WHERE id = ?", child)
+    mxheadless("emit", "resources.updated", f"--id={child}", *database.flags, check=True)
+    _, first, again = watched.expect(*resources("updated", child, child, child))
     assert first.row["next_attempt_on"] is None
     assert 300 <= again.row["next_attempt_on"] - again.row["created_on"] <= 301
     assert (first.data, first.tags) == (again.data, again.tags)

@@ -10,6 +10,8 @@
 #define BATCH_BYTES ((apr_size_t)256 * 1024)
 #define BATCH_ROWS 400
 
+/* Cut at the most bytes that mxh_content_read gives: a tenant can write this table too. */
+#define DETAILS ", SUBSTR(context, 1, 1020), SUBSTR(uri, 1, 16384), parent"
 #define SUMMARY_WIDTH 3
 #define DETAILS_WIDTH 6
 
@@ -127,28 +129,50 @@ const apr_array_header_t *mxh_announced_read(mxh_db_t *db, const mxh_slice_t *sl
 {
     const mxh_rows_t *rows =
         mxh_db_select(db, pool, "SELECT id, digest, menuindex%s FROM %s WHERE kind = %d AND %s",
-                      slice->with_details ? ", context, uri, parent" : "", table_of(db, pool),
-                      (int)slice->kind, mxh_slice_clauses(slice, pool));
+                      slice->with_details ? DETAILS : "", table_of(db, pool), (int)slice->kind,
+                      mxh_slice_clauses(slice, pool));
 
     return rows ? mxh_items_from_rows(rows, slice->with_details ? DETAILS_WIDTH : SUMMARY_WIDTH,
                                       pool)
                 : NULL;
 }
 
-const apr_array_header_t *mxh_announced_reordered(mxh_db_t *db, const mxh_place_t *place, int limit,
-                                                  apr_pool_t *pool)
+static bool set_menuindexes(mxh_db_t *db, mxh_span_t *const *rows, int count, apr_pool_t *pool)
+{
+    apr_array_header_t *ids = apr_array_make(pool, count, sizeof(apr_int64_t));
+    apr_array_header_t *cases = apr_array_make(pool, count, sizeof(const char *));
+
+    for (int i = 0; i < count; i++) {
+        APR_ARRAY_PUSH(ids, apr_int64_t) = mxh_db_number(rows[i][0]);
+        APR_ARRAY_PUSH(cases, const char *) =
+            apr_psprintf(pool, "WHEN " MXH_ID " THEN " MXH_ID, mxh_db_number(rows[i][0]),
+                         mxh_db_number(rows[i][1]));
+    }
+    return mxh_db_run(db, pool,
+                      "UPDATE %s SET menuindex = CASE id %s END WHERE kind = %d AND id IN (%s)",
+                      table_of(db, pool), apr_array_pstrcat(pool, cases, ' '), MXH_KIND_RESOURCE,
+                      mxh_db_id_list(pool, ids))
+           >= 0;
+}
+
+/* An UPDATE with the join would lock rows that editors write. */
+bool mxh_announced_save_order(mxh_db_t *db, const mxh_place_t *place, int limit, apr_pool_t *pool)
 {
     /* Each context has a root of its own. */
     const char *context = place->parent ? "a.context" : mxh_db_quote(db, pool, place->context);
-    const mxh_rows_t *rows =
-        mxh_db_select(db, pool,
-                      "SELECT a.id, a.digest, r.menuindex, a.context, a.uri, a.parent FROM %s AS r"
-                      " JOIN %s AS a ON a.kind = %d AND a.id = r.id WHERE r.parent = " MXH_ID
-                      " AND a.context = %s AND a.menuindex <> r.menuindex LIMIT %d",
-                      mxh_db_table(db, pool, MXH_RESOURCES_TABLE), table_of(db, pool),
-                      MXH_KIND_RESOURCE, place->parent, context, limit);
+    const mxh_rows_t *rows = mxh_db_select(
+        db, pool,
+        "SELECT r.id, r.menuindex FROM %s AS r JOIN %s AS a ON a.kind = %d AND a.id = r.id"
+        " WHERE r.parent = " MXH_ID " AND a.context = %s AND a.menuindex <> r.menuindex LIMIT %d",
+        mxh_db_table(db, pool, MXH_RESOURCES_TABLE), table_of(db, pool), MXH_KIND_RESOURCE,
+        place->parent, context, limit);
+    bool succeeded = rows != NULL;
 
-    return rows ? mxh_items_from_rows(rows, DETAILS_WIDTH, pool) : NULL;
+    for (int done = 0; succeeded && done < rows->count; done += BATCH_ROWS) {
+        succeeded =
+            set_menuindexes(db, rows->items + done, MXH_MIN(rows->count - done, BATCH_ROWS), pool);
+    }
+    return succeeded;
 }
 
 bool mxh_announced_save(mxh_db_t *db, mxh_kind_t kind, const apr_array_header_t *items,

@@ -30,13 +30,12 @@ bool mxh_progress_read(mxh_db_t *db, mxh_progress_t *progress, apr_pool_t *pool)
 bool mxh_progress_lock(mxh_db_t *db, mxh_progress_t *progress, apr_pool_t *pool);
 bool mxh_progress_commit(mxh_db_t *db, const mxh_progress_t *progress, apr_pool_t *pool);
 
-/* These give items (mxh_item_t) by rising id, or NULL. Their only detail is the place. */
+/* Gives items (mxh_item_t) by rising id, or NULL. Their only detail is the place. */
 const apr_array_header_t *mxh_announced_read(mxh_db_t *db, const mxh_slice_t *slice,
                                              apr_pool_t *pool);
 
-/* The resources beside `place` whose menuindex is not the one announced, with the new one. */
-const apr_array_header_t *mxh_announced_reordered(mxh_db_t *db, const mxh_place_t *place, int limit,
-                                                  apr_pool_t *pool);
+/* Records the menuindex of up to `limit` resources that have the parent of `place`. */
+bool mxh_announced_save_order(mxh_db_t *db, const mxh_place_t *place, int limit, apr_pool_t *pool);
 
 bool mxh_announced_save(mxh_db_t *db, mxh_kind_t kind, const apr_array_header_t *items,
                         apr_pool_t *pool);

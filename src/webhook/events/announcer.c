@@ -5,7 +5,9 @@
 #include "webhook/events/announced.h"
 
 /* Bounds a transaction. A larger family's new order gives an event for each such part. */
-#define MAX_SIBLINGS 2000
+#define MAX_SIBLINGS 5000
+
+#define NOTICE_DELAY_SECONDS 5
 
 static const char *const objects[MXH_KIND_COUNT] = {
     [MXH_KIND_CHUNK] = "chunks",        [MXH_KIND_SNIPPET] = "snippets",
@@ -106,12 +108,18 @@ static bool add_order(mxh_announcer_t *announcer, const mxh_place_t *place)
     APR_ARRAY_PUSH(announcer->reordered, mxh_place_t) = *place;
 
     apr_pool_create(&scratch, announcer->pool);
-    const apr_array_header_t *siblings =
-        mxh_announced_reordered(announcer->db, place, MAX_SIBLINGS, scratch);
-    bool is_saved =
-        siblings && mxh_announced_save(announcer->db, MXH_KIND_RESOURCE, siblings, scratch);
+    bool is_saved = mxh_announced_save_order(announcer->db, place, MAX_SIBLINGS, scratch);
     apr_pool_destroy(scratch);
     return is_saved && (has_parent_changed(announcer, place) || queue_for_parent(announcer, place));
+}
+
+/* Its event follows its write at once. Any other came before a later save, or from `emit`. */
+static bool is_known_to_package(const mxh_change_t *change, const mxh_notice_t *notice)
+{
+    return notice->outbox_id
+           && (!change->is
+               || (change->is->saved_on > 0 && change->is->saved_on <= notice->created_on
+                   && notice->created_on - change->is->saved_on <= NOTICE_DELAY_SECONDS));
 }
 
 static bool add_known_to_package(mxh_announcer_t *announcer, const mxh_change_t *change,
@@ -151,7 +159,7 @@ bool mxh_announcer_add(mxh_announcer_t *announcer, const mxh_change_t *change,
     if (change->is && mxh_change_is_only_order(change)) {
         return add_order(announcer, &change->is->place);
     }
-    if (notice->outbox_id && (!change->is || change->is->edited_on <= notice->created_on)) {
+    if (is_known_to_package(change, notice)) {
         return add_known_to_package(announcer, change, notice);
     }
     mxh_event_t event = describe(announcer, change);

@@ -19,6 +19,7 @@ typedef struct {
     bool has_queued;
     bool may_have_spread; /* the package did something that can change other resources too */
 
+    /* Its own. */
     mxh_emitter_t *emitter;
     apr_array_header_t *present, *gone, *reordered;
 } mxh_announcer_t;

@@ -46,6 +46,8 @@ mxh_watch_t *mxh_watch_create(void)
     mxh_watch_t *watch = mxh_alloc(sizeof(*watch));
 
     watch->content_pool = mxh_pool_create("mxh_watch");
+    /* The log rows that are there at the start say nothing of what is new. */
+    watch->signs.log_id = APR_INT64_MAX;
     mxh_sweep_init(&watch->sweep, mxh_clock_steady());
     return watch;
 }
