@@ -36,7 +36,7 @@ static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_JSON] = {"json", NULL, "Print a JSON array", false},
     [MXH_FLAG_FOLLOW] = {"follow", NULL, "Keep sending until SIGTERM or SIGINT", false},
     [MXH_FLAG_MANAGER_EVENTS] =
-        {"manager-events", NULL, "Turn changes in the MODX manager into events", false},
+        {"manager-events", NULL, "Turn every content change into an event", false},
     [MXH_FLAG_ID] = {"id", "ID", "The object's id or key", false},
     [MXH_FLAG_CONTEXT] = {"context", "KEY", "Its context", false},
     [MXH_FLAG_URI] = {"uri", "URI", "Its URI", false},

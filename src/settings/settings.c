@@ -76,7 +76,7 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
          1, LARGEST, "Attempts before a delivery fails"},
     [MXH_MANAGER_EVENTS] =
         {"MxHeadlessManagerEvents", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
-         "Whether changes in the MODX manager become events"},
+         "Whether every change to the content becomes an event"},
 
     [MXH_DATABASE] =
         {"MxHeadlessDatabase", NULL, MXH_TYPE_TEXT, ADMIN, NULL, 0, MXH_MAX_PARAMETER_BYTES,
