@@ -89,14 +89,15 @@ class Trial:
                                                     else 1),
             "The connection's busy time while idle": self.idle_share(),
             "Queueing an event for every resource": self.change_all(),
-            "Peak memory of the sending child": f"{peak_memory_mib(sender_pid(self.server)):.0f} MiB",
+            "Peak memory of the child": f"{peak_memory_mib(sender_pid(self.server)):.0f} MiB",
         }
 
 
 def run():
     columns = []
     with Workspace() as shared:
-        mariadb = shared.enter_context(MariaDb(shared, ["--userstat", "--innodb-buffer-pool-size=1G"]))
+        mariadb = shared.enter_context(
+            MariaDb(shared, ["--userstat", "--innodb-buffer-pool-size=1G"]))
         for size in SIZES:
             with Workspace() as workspace:
                 columns.append(Trial(workspace, mariadb, size).figures())

@@ -285,4 +285,5 @@ def test_odd_rows_and_columns_hold_up_nothing(httpd, any_database):
 
     database.query("UPDATE {site_content} SET `it's ``odd`` %s` = x'ff'")
     database.add_manager_log("resource_update", 2 ** 70)
-    assert not any("previous" in event.data for event in watched.expect(*resources("updated", *ids)))
+    events = watched.expect(*resources("updated", *ids))
+    assert not any("previous" in event.data for event in events)

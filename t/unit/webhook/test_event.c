@@ -21,12 +21,12 @@ TEST(payloads_are_phps_bytes)
         const json_t *row = json_array_get(rows, i), *fields = json_object_get(row, "fields");
         const json_t *expected = json_object_get(row, "event");
         const char *parent = as_text(json_object_get(fields, "parent"));
-        mxh_event_t event = {text_of(row, "object"),
-                             text_of(row, "action"),
-                             text_of(json_object_get(expected, "data"), "id"),
-                             text_of(fields, "context_key"),
-                             text_of(fields, "uri"),
-                             parent ? apr_atoi64(parent) : 0};
+        mxh_event_t event = {.object = text_of(row, "object"),
+                             .action = text_of(row, "action"),
+                             .id = text_of(json_object_get(expected, "data"), "id"),
+                             .context = text_of(fields, "context_key"),
+                             .uri = text_of(fields, "uri"),
+                             .parent = parent ? apr_atoi64(parent) : 0};
 
         assert_string_equal(
             mxh_event_payload(&event, text_of(expected, "id"), apr_time_from_sec(CREATED_ON), pool),

@@ -1,4 +1,4 @@
-#include "unit.h"
+#include "../unit.h"
 
 #include "base/clock.h"
 #include "webhook/events/sweep.h"

@@ -1,5 +1,5 @@
 /* What the watch tells its caller, on a SQLite site. */
-#include "unit.h"
+#include "../unit.h"
 
 #include <stdlib.h>
 #include <unistd.h>
