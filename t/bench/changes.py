@@ -4,7 +4,7 @@ import random
 import statistics
 import time
 
-from harness import MariaDb, Receiver, Workspace, wait_until
+from harness import MariaDb, Receiver, Workspace
 from harness.sender import peak_memory_mib, sender_pid, sending, wake
 
 from . import peers
@@ -34,11 +34,16 @@ def fill(database, size):
                    f" SELECT seq % 3, seq DIV 3 + 1, MD5(seq) FROM seq_0_to_{3 * size - 1}")
 
 
+def summary(waits):
+    return f"{statistics.median(waits):.2f} s, at worst {max(waits):.2f} s"
+
+
 class Trial:
     def __init__(self, workspace, mariadb, size):
         self.size, self.choices = size, random.Random(size)
         self.database = workspace.enter_context(mariadb.create_database())
         self.receiver = workspace.enter_context(Receiver())
+        self.bystander = workspace.enter_context(Receiver())
         fill(self.database, size)
         self.database.add_subscription(self.receiver.url)
         began = time.monotonic()
@@ -59,8 +64,7 @@ class Trial:
         return self.receiver.wait_for(seen + 1, timeout=600)[-1].arrived - began
 
     def delays(self, item, count):
-        waits = [self.delay(item) for _ in range(count)]
-        return f"{statistics.median(waits):.2f} s, at worst {max(waits):.2f} s"
+        return summary([self.delay(item) for _ in range(count)])
 
     def busy_seconds(self):
         return self.database.server.query(
@@ -74,11 +78,21 @@ class Trial:
         return f"{(self.busy_seconds() - before) / IDLE_SECONDS:.2%}"
 
     def change_all(self):
-        self.database.query("UPDATE {site_content} SET editedon = editedon + 1")
-        began, rows = time.monotonic(), self.database.count("deliveries") + self.size
-        self.database.add_manager_log("import", "")
-        wait_until(lambda: self.database.count("deliveries") == rows, 600, interval=0.25)
-        return f"{time.monotonic() - began:.1f} s"
+        """Meanwhile another subscription gets one row after another."""
+        database = self.database
+        other = database.add_subscription(self.bystander.url, active=0)
+        database.query("UPDATE {site_content} SET editedon = editedon + 1")
+        rows = database.count("deliveries") + self.size
+        began, waits = time.monotonic(), []
+        database.add_manager_log("import", "")
+        while database.count("deliveries") < rows + len(waits):
+            database.queue(other)
+            queued = time.monotonic()
+            wake(self.server)
+            waits.append(self.bystander.wait_for(len(waits) + 1)[-1].arrived - queued)
+            time.sleep(0.05)
+        return {"Queueing an event for every resource": f"{time.monotonic() - began:.1f} s",
+                "Another receiver's webhook meanwhile": summary(waits)}
 
     def figures(self):
         return {
@@ -88,7 +102,7 @@ class Trial:
             "A change with no log row": self.delays(None, SILENT_CHANGES if self.size < 50_000
                                                     else 1),
             "The connection's busy time while idle": self.idle_share(),
-            "Queueing an event for every resource": self.change_all(),
+            **self.change_all(),
             "Peak memory of the child": f"{peak_memory_mib(sender_pid(self.server)):.0f} MiB",
         }
 

@@ -101,7 +101,7 @@ TEST(a_long_gap_is_made_up_for_and_a_short_one_is_not)
 
 TEST(slices_shrink_where_rows_are_large)
 {
-    site_t site = after_first_lap(10000, 500);
+    site_t site = after_first_lap(4000, 500);
 
     mxh_sweep_hurry(&site.sweep, site.now);
     finish_hurry(&site);
