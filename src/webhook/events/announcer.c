@@ -42,21 +42,23 @@ static bool queue_twice(mxh_announcer_t *announcer, const mxh_event_t *event)
 
 static mxh_event_t describe(const mxh_announcer_t *announcer, const mxh_change_t *change)
 {
-    const mxh_item_t *was = change->was, *is = change->is, *latest = is ? is : was;
+    const mxh_item_t *was = change->was, *is = change->is;
+    mxh_place_t former = was ? was->place : (mxh_place_t){"", "", 0};
+    mxh_place_t place = is ? is->place : former;
     mxh_event_t event = {
         .object = objects[announcer->kind],
         .action = !is || is->is_deleted ? "deleted" : (was ? "updated" : "created"),
         .id = apr_psprintf(announcer->pool, MXH_ID, change->id),
-        .context = latest->place.context,
-        .uri = latest->place.uri,
-        .parent = latest->place.parent,
+        .context = place.context,
+        .uri = place.uri,
+        .parent = place.parent,
         .affects_resources = announcer->kind == MXH_KIND_TEMPLATE || announcer->kind == MXH_KIND_TV,
     };
 
     if (announcer->kind == MXH_KIND_RESOURCE) {
-        const mxh_place_t *former = was ? &was->place : &is->place;
-        mxh_findings_t findings = {is && is->is_published, former->context, former->uri,
-                                   former->parent};
+        former = was ? former : place;
+        mxh_findings_t findings = {is && is->is_published, former.context, former.uri,
+                                   former.parent};
 
         event.findings = apr_pmemdup(announcer->pool, &findings, sizeof(findings));
     }
