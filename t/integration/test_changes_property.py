@@ -66,7 +66,7 @@ def edit_at_random(editor, choices, names):
         lambda: editor.join_group(page, choices.randrange(3)),
         lambda: editor.drag(page, elsewhere, choices.randrange(3), context),
         lambda: editor.drag(page, place["parent"], choices.randrange(3), place["context_key"]),
-        lambda: len(editor.pages) < 100 and editor.duplicate(page, name),
+        lambda: len(editor.pages) < 200 and editor.duplicate(page, name),
         lambda: editor.delete(page),
         lambda: editor.restore(page),
         lambda: editor.empty_trash() or editor.create(name),
@@ -84,14 +84,14 @@ def test_front_end_that_obeys_the_tags_stays_right(httpd, any_database):
     database.add_subscription("http://127.0.0.1:9/")
     choices, editor = random.Random(f"{SEED} {database.driver}"), Editor(database)
     names = (f"page-{number}" for number in itertools.count())
-    for _ in range(25):
-        editor.create(next(names), choices.choice([0, *editor.pages][:6]))
+    for _ in range(60):
+        editor.create(next(names), choices.choice([0, *editor.pages][:15]))
     server = httpd(watching(database))
     database.wait_until_watched()
     front_end = FrontEnd(database)
 
     for round_number in range(ROUNDS):
-        for _ in range(choices.randint(2, 12)):
+        for _ in range(choices.randint(5, 25)):
             editor.logs = choices.random() < 0.7
             edit_at_random(editor, choices, names)
         # Spares the wait for the idle sweep.
