@@ -3,6 +3,7 @@
 #include "webhook/events/event.h"
 #include "webhook/store/subscriptions.h"
 #include "webhook/http/signature.h"
+#include "webhook/store/subscriptions.h"
 
 #define CREATED_ON 1791191662
 
