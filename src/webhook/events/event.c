@@ -93,7 +93,7 @@ static json_t *make_tags(const mxh_event_t *event, apr_pool_t *pool)
 {
     const char *type = mxh_event_type(event, pool);
     bool is_refresh = strcmp(type, MXH_SITE_REFRESHED) == 0;
-    const mxh_findings_t *findings = event->findings;
+    const mxh_resource_details_t *details = event->details;
     json_t *tags = json_array();
 
     add_tag(tags, event->object, NULL, pool);
@@ -102,19 +102,19 @@ static json_t *make_tags(const mxh_event_t *event, apr_pool_t *pool)
         add_tag(tags, event->object, event->id, pool);
     }
     add_uri_tag(tags, event->uri, pool);
-    if (has_parent(event) || findings) {
+    if (has_parent(event) || details) {
         add_parent_tag(tags, event->object, event->parent, pool);
     }
     if (is_refresh || event->affects_resources) {
         add_tag(tags, "resources", NULL, pool);
     }
-    if (is_refresh || findings || strcmp(type, "resources.deleted") == 0) {
+    if (is_refresh || details || strcmp(type, "resources.deleted") == 0) {
         add_tag(tags, "resources", "list", pool);
     }
-    if (findings) {
-        add_uri_tag(tags, findings->former_uri, pool);
-        add_parent_tag(tags, event->object, findings->former_parent, pool);
-        add_context_tag(tags, findings->former_context, pool);
+    if (details) {
+        add_uri_tag(tags, details->former_uri, pool);
+        add_parent_tag(tags, event->object, details->former_parent, pool);
+        add_context_tag(tags, details->former_context, pool);
     }
     return tags;
 }
@@ -125,17 +125,17 @@ static int set_if_changed(json_t *previous, const char *key, const char *former,
     return strcmp(former, text) != 0 && json_object_set_new(previous, key, json_string(former));
 }
 
-static int add_findings(json_t *data, const mxh_event_t *event)
+static int add_details(json_t *data, const mxh_event_t *event)
 {
-    const mxh_findings_t *findings = event->findings;
+    const mxh_resource_details_t *details = event->details;
     json_t *previous = json_object();
-    int failed = json_object_set_new(data, "published", json_boolean(findings->is_published));
+    int failed = json_object_set_new(data, "published", json_boolean(details->is_published));
 
-    failed |= set_if_changed(previous, "uri", findings->former_uri, event->uri);
-    if (findings->former_parent != event->parent) {
-        failed |= json_object_set_new(previous, "parent", json_integer(findings->former_parent));
+    failed |= set_if_changed(previous, "uri", details->former_uri, event->uri);
+    if (details->former_parent != event->parent) {
+        failed |= json_object_set_new(previous, "parent", json_integer(details->former_parent));
     }
-    failed |= set_if_changed(previous, "context", findings->former_context, event->context);
+    failed |= set_if_changed(previous, "context", details->former_context, event->context);
     if (json_object_size(previous)) {
         failed |= json_object_set(data, "previous", previous);
     }
@@ -158,8 +158,8 @@ static json_t *make_data(const mxh_event_t *event)
     if (has_parent(event)) {
         failed |= json_object_set_new(data, "parent", json_integer(event->parent));
     }
-    if (event->findings) {
-        failed |= add_findings(data, event);
+    if (event->details) {
+        failed |= add_details(data, event);
     }
     if (failed) {
         json_decref(data);

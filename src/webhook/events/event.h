@@ -15,14 +15,14 @@ typedef struct {
     bool is_published;
     const char *former_context, *former_uri; /* as in the event where they have not changed */
     apr_int64_t former_parent;
-} mxh_findings_t;
+} mxh_resource_details_t;
 
 typedef struct {
     const char *object, *action, *id;
     const char *context, *uri; /* NULL or empty where there is none */
     apr_int64_t parent;        /* likewise 0 or less */
 
-    const mxh_findings_t *findings; /* or NULL; with them, the context and URI are not NULL */
+    const mxh_resource_details_t *details; /* or NULL; with them, the context and URI are not NULL */
     bool affects_resources;
 } mxh_event_t;
 
