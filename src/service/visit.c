@@ -104,6 +104,8 @@ static bool work_on_outbox(mxh_visit_t *visit)
     mxh_link_t *link = visit->link;
     apr_pool_t *pool = visit->pool;
     bool uses_table = visit->ended.count || visit->look || visit->claim.count;
+    mxh_claim_terms_t terms = {visit->claim.room, mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT),
+                               mxh_number(&visit->settings, MXH_CACHE_ENABLED)};
 
     visit->has_recorded =
         reach(visit) && (!uses_table || mxh_outbox_open(&link->outbox, pool))
@@ -120,9 +122,8 @@ static bool work_on_outbox(mxh_visit_t *visit)
         visit->has_looked
         && (!visit->claim.count
             || (reach(visit)
-                && mxh_outbox_claim(
-                    &link->outbox, visit->claim.wants, visit->claim.count, visit->claim.room,
-                    mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT), &visit->claimed, pool)));
+                && mxh_outbox_claim(&link->outbox, visit->claim.wants, visit->claim.count, &terms,
+                                    &visit->claimed, pool)));
     return visit->has_claimed;
 }
 

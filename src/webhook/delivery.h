@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "base/util.h"
 
+#define MXH_SITE_REFRESHED "site.refreshed"
+
 #define MXH_MAX_PAYLOAD_BYTES 16777216
 #define MXH_ERROR_SIZE 256
 #define MXH_ROW_MARK_SIZE 192

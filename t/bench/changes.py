@@ -22,7 +22,6 @@ MORE_COLUMNS = ([f"ADD number{n} int NOT NULL DEFAULT 1700000000" for n in range
 def fill(database, size):
     """Resources of 4 KB, a hundred to a folder, each with three TV values."""
     database.add_part_tables()
-    database.set_setting("mxheadless_cache_enabled", 0)
     database.query(f"ALTER TABLE {{site_content}} {', '.join(MORE_COLUMNS)}")
     database.query("INSERT INTO {site_content} (id, parent, uri, published, content) SELECT seq,"
                    " seq DIV 100, CONCAT('section/page-', seq, '.html'), 1, REPEAT(MD5(seq), 128)"

@@ -43,6 +43,8 @@ class Database:
             self.directive += f"\nMxHeadlessTablePrefix {prefix}"
             self.flags.append(f"--table-prefix={prefix}")
         self.load(STAND_IN / "schema" / f"{self.driver}.sql")
+        # With the package's cache on, every new row would wait for it.
+        self.set_setting("mxheadless_cache_enabled", 0)
 
     def __enter__(self):
         return self

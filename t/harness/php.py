@@ -17,7 +17,7 @@ def bcrypt(secret, cost):
 class PhpFpm(Server):
     """One pool on a unix socket; `handler` is the value for SetHandler."""
 
-    def __init__(self, workspace, children=8):
+    def __init__(self, workspace, children=8, revalidate_seconds=0):
         super().__init__(workspace, "php-fpm", writable=False)
         self.socket = self.root / "socket"
         self.handler = f"proxy:unix:{self.socket}|fcgi://php-{self.root.name}"
@@ -30,7 +30,7 @@ class PhpFpm(Server):
             "pm = static", f"pm.max_children = {children}",
             f"php_admin_value[error_log] = {self.php_log}",
             # Tests rewrite a site's configuration between two requests.
-            "php_admin_value[opcache.revalidate_freq] = 0",
+            f"php_admin_value[opcache.revalidate_freq] = {revalidate_seconds}",
             # Every body then reaches php://input, whatever its type and size.
             "php_admin_flag[enable_post_data_reading] = off",
         ]

@@ -17,7 +17,6 @@ class Watched:
 
     def __init__(self, httpd, database):
         database.add_part_tables()
-        database.set_setting("mxheadless_cache_enabled", 0)
         database.add_subscription("http://127.0.0.1:9/")
         self.httpd, self.database = httpd, database
         self.editor, self.outbox = Editor(database), Outbox(database)

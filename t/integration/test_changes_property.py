@@ -80,7 +80,6 @@ def edit_at_random(editor, choices, names):
 def test_front_end_that_obeys_the_tags_stays_right(httpd, any_database):
     database = any_database
     database.add_part_tables()
-    database.set_setting("mxheadless_cache_enabled", 0)
     database.add_subscription("http://127.0.0.1:9/")
     choices, editor = random.Random(f"{SEED} {database.driver}"), Editor(database)
     names = (f"page-{number}" for number in itertools.count())

@@ -16,7 +16,6 @@ from harness.sender import (MANAGER_TROUBLE, kill_sender, memory_probe_env, peak
 @pytest.fixture
 def database(database, receiver):
     """A site with one subscription and no response cache, so that a change gives one row."""
-    database.set_setting("mxheadless_cache_enabled", 0)
     database.add_subscription(receiver.url)
     return database
 

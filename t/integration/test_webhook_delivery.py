@@ -260,7 +260,6 @@ def test_connections_are_kept_alive(httpd, database, receiver):
 
 def test_no_statement_needs_skip_locked(httpd, database, make_receiver):
     receiver = make_receiver(script=[Answer(500)])
-    database.set_setting("mxheadless_cache_enabled", 0)
     # So many that the sender takes its path for long backlogs too.
     database.queue(database.add_subscription(receiver.url), 600)
     with database.statement_log() as statements:

@@ -7,8 +7,9 @@
 #include <apr_pools.h>
 #include <apr_time.h>
 
+#include "webhook/delivery.h"
+
 #define MXH_EVENT_ID_SIZE 33
-#define MXH_SITE_REFRESHED "site.refreshed"
 
 /* What a comparison knows of a resource and the package does not. */
 typedef struct {
@@ -22,7 +23,8 @@ typedef struct {
     const char *context, *uri; /* NULL or empty where there is none */
     apr_int64_t parent;        /* likewise 0 or less */
 
-    const mxh_resource_details_t *details; /* or NULL; with them, the context and URI are not NULL */
+    const mxh_resource_details_t
+        *details; /* or NULL; with them, the context and URI are not NULL */
     bool affects_resources;
 } mxh_event_t;
 

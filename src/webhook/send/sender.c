@@ -8,7 +8,6 @@
 #define MAX_QUEUES 2048
 
 #define MAX_ROWS_PER_CLAIM 2048
-#define MEMORY_RETRY MXH_MSEC(100)
 
 /* Outcomes gather this long for one write, unless the site has nothing else in flight. */
 #define RECORD_DELAY MXH_MSEC(20)
@@ -167,7 +166,7 @@ void mxh_sender_finish_claim(mxh_sender_t *sender, const mxh_claim_plan_t *plan,
         mxh_queue_t *queue = queue_of(sender, left->subscription);
 
         mxh_queue_add_range(queue, left->first, left->last);
-        queue->claim_after = plan->wants[i].out_of_memory ? now + MEMORY_RETRY : 0;
+        queue->claim_after = plan->wants[i].pause ? now + plan->wants[i].pause : 0;
     }
     for (mxh_delivery_t *delivery; claimed && (delivery = mxh_deliveries_pop(claimed));) {
         take_claimed(sender, delivery);

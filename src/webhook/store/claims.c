@@ -15,9 +15,18 @@
 /* One claim is one result, which must stay well within what db.h allows. */
 #define MAX_CLAIM_BYTES ((apr_int64_t)17 * 1024 * 1024)
 
+#define MEMORY_RETRY MXH_MSEC(100)
+
+/* The package's cache and MODX's settings are PHP files, which OPcache checks every 2 s. They have
+ * been seen stale for 3 s, and created_on is rounded down. */
+#define STALE_SECONDS 4
+/* A row from further in the future says nothing about when it was written. */
+#define MAX_SKEW_SECONDS 60
+
 typedef struct {
+    const mxh_claim_terms_t *terms;
     apr_array_header_t *ids;
-    apr_int64_t bytes, room;
+    apr_int64_t bytes;
 } picked_t;
 
 /* Rows with one outcome. */
@@ -41,28 +50,43 @@ static const char *row_mark(const mxh_outbox_t *outbox)
                : "CONCAT_WS('-', id, subscription_id, CRC32(url), CRC32(payload))";
 }
 
-/* Picks the want's candidates, as far as memory allows. It locks nothing: a locking read of an
- * index's range would block PHP's inserts. */
+static apr_interval_time_t time_until_fresh(apr_int64_t created_on)
+{
+    apr_time_t now = apr_time_now();
+
+    return created_on > 0 && created_on <= apr_time_sec(now) + MAX_SKEW_SECONDS
+               ? MXH_MAX(apr_time_from_sec(created_on + STALE_SECONDS) - now, 0)
+               : 0;
+}
+
+/* Picks the want's candidates, up to one that is too new or too large. It locks nothing: a locking
+ * read of an index's range would block PHP's inserts. */
 static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, apr_pool_t *pool)
 {
     const mxh_rows_t *rows = mxh_db_select(
         outbox->db, pool,
-        "SELECT id, %s FROM %s%s WHERE subscription_id = " MXH_ID " AND id >= " MXH_ID
-        " AND id <= " MXH_ID " AND status = 'pending' AND " MXH_IS_DUE " ORDER BY id LIMIT %d",
-        payload_bytes(outbox), mxh_outbox_table(outbox, pool), outbox->by_subscription,
-        want->range.subscription, want->range.first, want->range.last, mxh_clock_unix(),
-        want->rows);
+        "SELECT id, %s, CASE WHEN attempts = 0 AND (%d OR event = '" MXH_SITE_REFRESHED "')"
+        " THEN created_on END FROM %s%s"
+        " WHERE subscription_id = " MXH_ID " AND id >= " MXH_ID " AND id <= " MXH_ID
+        " AND status = 'pending' AND " MXH_IS_DUE " ORDER BY id LIMIT %d",
+        payload_bytes(outbox), picked->terms->is_api_cached, mxh_outbox_table(outbox, pool),
+        outbox->by_subscription, want->range.subscription, want->range.first, want->range.last,
+        mxh_clock_unix(), want->rows);
 
     if (!rows) {
         return false;
     }
     for (int i = 0; i < rows->count; i++) {
         apr_int64_t id = mxh_db_number(rows->items[i][0]), size = mxh_db_number(rows->items[i][1]);
-        apr_int64_t room = MXH_MAX(picked->room - picked->bytes, ALWAYS_AFFORDABLE_BYTES);
+        apr_int64_t room = MXH_MAX(picked->terms->room - picked->bytes, ALWAYS_AFFORDABLE_BYTES);
 
+        want->pause = time_until_fresh(mxh_db_number(rows->items[i][2]));
+        if (want->pause) {
+            return true;
+        }
         size = (size > MXH_MAX_PAYLOAD_BYTES ? 0 : size) + (apr_int64_t)sizeof(mxh_delivery_t);
         if (size > room || (i && size > want->bytes) || picked->bytes + size > MAX_CLAIM_BYTES) {
-            want->out_of_memory = i == 0;
+            want->pause = i ? 0 : MEMORY_RETRY;
             return true;
         }
         want->bytes -= size;
@@ -152,10 +176,10 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     return mxh_db_commit(db, pool);
 }
 
-bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t room,
-                      apr_int64_t timeout_ms, mxh_deliveries_t *claimed, apr_pool_t *pool)
+bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
+                      const mxh_claim_terms_t *terms, mxh_deliveries_t *claimed, apr_pool_t *pool)
 {
-    picked_t picked = {apr_array_make(pool, 256, sizeof(apr_int64_t)), 0, room};
+    picked_t picked = {terms, apr_array_make(pool, 256, sizeof(apr_int64_t)), 0};
     mxh_deliveries_t leased = {0};
 
     for (int i = 0; i < count; i++) {
@@ -167,7 +191,7 @@ bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_in
         return true;
     }
     apr_time_t began = mxh_clock_steady();
-    if (!lease_rows(outbox, picked.ids, timeout_ms, &leased, pool)) {
+    if (!lease_rows(outbox, picked.ids, terms->timeout_ms, &leased, pool)) {
         mxh_deliveries_destroy(&leased);
         return false;
     }

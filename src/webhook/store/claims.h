@@ -8,14 +8,20 @@
 typedef struct {
     mxh_range_t range; /* the claim moves `first` past what it has dealt with */
     int rows;
-    apr_int64_t bytes;  /* which the first row may exceed */
-    bool out_of_memory; /* set by the claim */
+    apr_int64_t bytes;         /* which the first row may exceed */
+    apr_interval_time_t pause; /* set by the claim: how long the next row has to wait */
 } mxh_want_t;
 
-/* Claims due rows for attempts of up to `timeout_ms`, in order of id. Large ones must fit in `room`
- * bytes. On failure it claims none, and the wants are not to be trusted. */
-bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count, apr_int64_t room,
-                      apr_int64_t timeout_ms, mxh_deliveries_t *claimed, apr_pool_t *pool);
+typedef struct {
+    apr_int64_t room; /* in bytes, for the large rows */
+    apr_int64_t timeout_ms;
+    bool is_api_cached; /* so any first attempt waits for it, and not only a site.refreshed */
+} mxh_claim_terms_t;
+
+/* Claims due rows, in order of id. On failure it claims none, and the wants are not to be trusted.
+ */
+bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
+                      const mxh_claim_terms_t *terms, mxh_deliveries_t *claimed, apr_pool_t *pool);
 
 /* Writes outcomes, each only to the row that was claimed. Writing one twice changes nothing, so a
  * failed call can be repeated. */
