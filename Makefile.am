@@ -86,7 +86,7 @@ libmxh_la_SOURCES = \
 	src/service/connections.c src/service/connections.h \
 	src/service/journal.c src/service/journal.h \
 	src/service/lookups.c src/service/lookups.h \
-	src/service/own_request.c src/service/own_request.h \
+	src/service/publisher.c src/service/publisher.h \
 	src/service/roster.c src/service/roster.h \
 	src/service/service.c src/service/service.h \
 	src/service/visit.c src/service/visit.h
@@ -100,6 +100,7 @@ mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \
 	src/httpd/config/config.c src/httpd/config/config.h \
 	src/httpd/config/directives.c src/httpd/config/directives.h \
+	src/httpd/config/entrances.c src/httpd/config/entrances.h \
 	src/httpd/config/login_file.c src/httpd/config/login_file.h \
 	src/httpd/config/memcached.c src/httpd/config/memcached.h \
 	src/httpd/config/profiles.c src/httpd/config/profiles.h \
@@ -121,6 +122,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/response.c src/httpd/gate/response.h \
 	src/httpd/gate/site_match.c src/httpd/gate/site_match.h \
 	src/httpd/host/duty.c src/httpd/host/duty.h \
+	src/httpd/host/own_request.c src/httpd/host/own_request.h \
 	src/httpd/host/process.c src/httpd/host/process.h \
 	src/httpd/host/remembered_sites.c src/httpd/host/remembered_sites.h \
 	src/httpd/host/state_directory.c src/httpd/host/state_directory.h \

@@ -17,18 +17,27 @@
 /* A server without the module may wait for the body that never comes. */
 #define BODY_PATIENCE_MS 3000
 
+#define MAX_REDIRECTS 3
+
 typedef struct {
     apr_pool_t *pool;
     mxh_probe_t seen;
     const char *request_id, *cache_control;
 } exchange_t;
 
-const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *pool)
+char *mxh_probe_complete(const char *site, apr_pool_t *pool)
 {
     char *text = apr_pstrcat(pool, strstr(site, "://") ? "" : "https://", site, NULL);
     mxh_url_t url;
 
-    if (mxh_url_parse(mxh_span(text), &url)) {
+    return mxh_url_parse(mxh_span(text), &url) ? NULL : text;
+}
+
+const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *pool)
+{
+    char *text = mxh_probe_complete(site, pool);
+
+    if (!text) {
         return NULL;
     }
     char *path = strstr(text, "://") + strlen("://");
@@ -90,6 +99,13 @@ static exchange_t ask(const char *url, const char *header, const mxh_policy_t *p
     curl_easy_cleanup(easy);
     curl_slist_free_all(headers);
     return exchange;
+}
+
+void mxh_probe_visit(const char *url, const mxh_policy_t *policy, apr_pool_t *pool)
+{
+    for (int i = 0; i <= MAX_REDIRECTS && url && mxh_probe_complete(url, pool); i++) {
+        url = ask(url, "Cache-Control: no-cache", policy, pool).seen.redirect;
+    }
 }
 
 /* PHP's refusals have no request id, and its session writes more into Cache-Control. */

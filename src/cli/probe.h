@@ -14,8 +14,13 @@ typedef struct {
     bool has_module;
 } mxh_probe_t;
 
-/* The URL of {prefix}/v1 on the host of `site`, whose scheme defaults to https. A path counts only
- * if it ends in /v1. NULL where `site` is no http or https URL. */
+/* `site` with https as its scheme unless it has one. NULL where that is no http or https URL. */
+char *mxh_probe_complete(const char *site, apr_pool_t *pool);
+
+/* Requests a page, and follows a few redirects. */
+void mxh_probe_visit(const char *url, const mxh_policy_t *policy, apr_pool_t *pool);
+
+/* The URL of {prefix}/v1 on the host of `site`, or NULL. A path counts only if it ends in /v1. */
 const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *pool);
 
 /* Makes up to three GET requests, of which one is counted. The user named this host, so of the

@@ -322,7 +322,7 @@ static void take_health(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time
                                                             : MXH_DATABASE_WELL);
 }
 
-void mxh_agenda_conclude(mxh_agenda_t *agenda, apr_time_t now)
+void mxh_agenda_conclude(mxh_agenda_t *agenda, const mxh_publisher_t *publisher, apr_time_t now)
 {
     mxh_visit_t *visit = agenda->visit;
     bool had_outbox_work = mxh_visit_has_outbox_work(visit);
@@ -339,6 +339,13 @@ void mxh_agenda_conclude(mxh_agenda_t *agenda, apr_time_t now)
     }
     if (visit->watches) {
         take_changes(agenda, visit, now);
+    }
+    if (visit->changes.publication_is_due && agenda->watches) {
+        want_watch(agenda, mxh_publisher_prompt(publisher, &agenda->publication, &agenda->journal,
+                                                &visit->settings, now));
+    }
+    else if (visit->has_watched) {
+        agenda->publication = (mxh_publication_t){0};
     }
     if (had_outbox_work && !visit->has_claimed) {
         take_failure(agenda, visit, now);

@@ -5,6 +5,7 @@
 
 #include "service/connections.h"
 #include "service/journal.h"
+#include "service/publisher.h"
 #include "service/visit.h"
 #include "site/registry.h"
 
@@ -40,6 +41,7 @@ typedef struct mxh_agenda_t {
 
     apr_time_t watch_at, sweep_at; /* or 0 */
     apr_time_t watch_not_before;
+    mxh_publication_t publication;
 
     int failures, timeouts;
     bool is_slow, has_timed_out; /* on the last visit, or this one */
@@ -73,6 +75,6 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
 void mxh_agenda_supervise(mxh_agenda_t *agenda, apr_time_t now);
 
 /* Takes in what the visit has brought. It does not free the visit. */
-void mxh_agenda_conclude(mxh_agenda_t *agenda, apr_time_t now);
+void mxh_agenda_conclude(mxh_agenda_t *agenda, const mxh_publisher_t *publisher, apr_time_t now);
 
 #endif

@@ -115,6 +115,26 @@ void mxh_journal_slowness(mxh_journal_t *journal)
     }
 }
 
+void mxh_journal_late_publication(const mxh_journal_t *journal, const char *url)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    mxh_site_name(journal->site, name);
+    if (*url) {
+        mxh_log(MXH_LOG_NOTICE,
+                "%s: a scheduled publication is late: requests for %s did not make MODX carry "
+                "it out. Check that they reach MODX and that site_status is on. A date that "
+                "was set outside the manager takes Clear Cache",
+                name, url);
+    }
+    else {
+        mxh_log(MXH_LOG_NOTICE,
+                "%s: a scheduled publication waits for a visitor, since the site's address is not "
+                "known. The worker command takes it as --url",
+                name);
+    }
+}
+
 /* Returns whether it was logged too. */
 static bool note_trouble(mxh_journal_t *journal, bool stalls, const char *error)
 {

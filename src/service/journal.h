@@ -23,6 +23,9 @@ void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog
 /* One step is taking long. */
 void mxh_journal_slowness(mxh_journal_t *journal);
 
+/* Requests for `url` have not carried a publication out. It is empty where the site has none. */
+void mxh_journal_late_publication(const mxh_journal_t *journal, const char *url);
+
 void mxh_journal_outbox_trouble(mxh_journal_t *journal, const char *error);
 void mxh_journal_outbox_recovery(mxh_journal_t *journal);
 void mxh_journal_watch_trouble(mxh_journal_t *journal, const char *error);

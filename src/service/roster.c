@@ -34,7 +34,7 @@ static void put_by_database(apr_hash_t *agendas, const mxh_agenda_t *agenda)
 }
 
 /* A .htaccess that covers the whole site comes first, and silences the server's own files for its
- * database. They come next, in their order, and a folder's file last. */
+ * database. They come next, by rank, and a folder's file last. */
 static void configure(mxh_roster_t *roster, mxh_agenda_t *agenda, const mxh_profile_t *profile)
 {
     mxh_layers_t layers = {0};

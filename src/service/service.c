@@ -35,6 +35,7 @@ typedef struct {
     mxh_slots_t slots;
     mxh_connections_t connections;
     mxh_transport_t *transport;
+    mxh_publisher_t publisher;
     mxh_calls_t *visits, *bcrypt;
     atomic_int helpers; /* that may still touch the service */
 
@@ -184,7 +185,7 @@ static void start_visit(service_t *service, mxh_agenda_t *agenda, apr_time_t now
 
 static void end_visit(service_t *service, mxh_agenda_t *agenda, apr_time_t now)
 {
-    mxh_agenda_conclude(agenda, now);
+    mxh_agenda_conclude(agenda, &service->publisher, now);
     agenda->connection.is_busy = false;
     if (!agenda->visit->is_connected) {
         disconnect(service, agenda);
@@ -362,6 +363,7 @@ bool mxh_service_run(const mxh_service_options_t *options)
                                      .find_layers = options->find_layers,
                                      .baton = options->baton,
                                      .slots = &service->slots};
+    mxh_publisher_init(&service->publisher, options->registry, options->request_page);
     mxh_slots_init(&service->slots, options->total_concurrency, options->row_limit, service->pool);
     mxh_roster_init(&service->roster, service->pool);
     APR_RING_INIT(&service->active, mxh_agenda_t, in_active);

@@ -8,10 +8,12 @@
 #include "service/roster.h"
 
 typedef struct {
-    mxh_registry_t *registry;
+    mxh_registry_t
+        *registry; /* must last until the process exits: helper threads may outlive the run */
     int total_concurrency;
     apr_int64_t row_limit; /* claim no more than this many in all; 0 for no limit */
     mxh_find_layers_fn *find_layers;
+    mxh_request_page_fn *request_page;
     /* Asked several times a second. Idle is when nothing is due, in flight or unrecorded, or when
      * the row limit has been worked off. */
     bool (*goes_on)(void *baton, bool is_idle);

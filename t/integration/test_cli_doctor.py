@@ -66,6 +66,7 @@ def test_settings(doctor, database, site):
 
 
 def test_cache_that_never_expires(doctor, database):
+    database.set_setting("mxheadless_cache_enabled", 1)
     database.set_setting("mxheadless_cache_ttl", 0)
     assert_findings(doctor(), "PROBLEM.*cannot be kept fresh.*mxheadless_cache_ttl is 0.*above 0")
 
@@ -121,6 +122,11 @@ def test_url_follows_the_sites_prefix(doctor, database, site, httpd):
     database.set_setting("mxheadless_api_prefix", "/rest")
     server = httpd(site.main_server(f"MxHeadless On\n{database.directive}"))
     assert doctor("--url", server.url) == []
+
+
+def test_url_that_redirects_with_a_body(doctor, httpd):
+    server = httpd("Redirect / https://www.example.com/", modules=["alias"])
+    assert_findings(doctor("--url", server.url), "redirects to https://www.example.com/api/v1/")
 
 
 def test_url_is_not_fooled_by_phps_refusal(doctor, workspace, make_receiver):

@@ -136,3 +136,13 @@ def test_deliveries_go_on_when_an_index_is_replaced(httpd, site, database, recei
     wake(server)
 
     database.wait_for_delivery(row, 3, status="delivered")
+
+
+def test_the_last_host_of_a_database_gives_its_policy(httpd, make_site, database, receiver):
+    row = database.queue(database.add_subscription(receiver.url))
+    guarded = f"MxHeadless On\n{database.directive}"
+
+    httpd(make_site().virtual_host(guarded, name="first.test")
+          + make_site().virtual_host(sending(database), name="last.test"))
+
+    assert database.wait_for_delivery(row, attempts=1)["status"] == "delivered"

@@ -12,20 +12,26 @@
 #include "base/log.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "cli/probe.h"
 #include "cli/site.h"
 #include "db/client_library.h"
 #include "service/service.h"
 
 #define START_RETRY MXH_SEC(1)
+#define EXIT_PATIENCE MXH_MSEC(200)
 
 typedef struct {
     mxh_cli_t *cli;
     bool follows;
+    const char *url; /* of the site's home page; empty where it was not given */
     const mxh_outbox_statistics_t *statistics;
 } worker_t;
 
 /* cron mails whatever a job says, so a single run keeps to errors unless somebody watches. */
 static mxh_log_level_t log_level = MXH_LOG_WARNING;
+
+/* Helper threads read it. */
+static mxh_policy_t page_policy;
 
 static void print_log(mxh_log_level_t level, const char *message)
 {
@@ -100,6 +106,13 @@ static bool find_layers(void *baton, const mxh_profile_t *profile, mxh_layers_t 
     return true;
 }
 
+/* The user has named the very page. */
+static void request_page(const mxh_entrance_t *entrance, const char *path, apr_pool_t *pool)
+{
+    (void)path;
+    mxh_probe_visit(entrance->url, &page_policy, pool);
+}
+
 static bool goes_on(void *baton, bool is_idle)
 {
     const worker_t *worker = baton;
@@ -123,6 +136,7 @@ static mxh_registry_t *make_registry(worker_t *worker, const mxh_database_t *dat
         return NULL;
     }
     apr_cpystrn(profile.name, mxh_cli_site_label(cli), sizeof(profile.name));
+    apr_cpystrn(profile.entrance.url, worker->url, sizeof(profile.entrance.url));
     worker->statistics = &mxh_registry_add(registry, &profile, mxh_clock_unix())->outbox;
     return registry;
 }
@@ -150,13 +164,17 @@ static bool work(worker_t *worker, const mxh_database_t *database, apr_int64_t l
         .row_limit =
             limit || worker->follows ? limit : mxh_number(&view.effective, MXH_PHP_WORKER_LIMIT),
         .find_layers = find_layers,
+        .request_page = request_page,
         .goes_on = goes_on,
         .baton = worker,
     };
     if (!options.registry) {
         return false;
     }
+    page_policy = mxh_policy_from_settings(&cli->settings);
+
     bool has_recorded = mxh_service_run(&options);
+    mxh_calls_await_all(EXIT_PATIENCE);
     mxh_cli_say("Processed " MXH_ID " webhook(s)", worker->statistics->delivered);
     if (!has_recorded) {
         mxh_cli_warn("the database has not taken the last outcomes: those rows may be sent again");
@@ -172,6 +190,16 @@ static bool run(mxh_cli_t *cli)
 
     if (worker.follows && cli->flags[MXH_FLAG_LIMIT]) {
         return mxh_cli_misuse(cli, "--limit is for a single run: --follow sends everything");
+    }
+    worker.url = cli->flags[MXH_FLAG_URL]
+                     ? mxh_probe_complete(mxh_flag_text(cli, MXH_FLAG_URL), cli->pool)
+                     : "";
+    if (!worker.url || strlen(worker.url) >= MXH_URL_SIZE) {
+        return mxh_cli_misuse(cli, "--url takes the site's address, such as https://example.com");
+    }
+    if (*worker.url && !cli->flags[MXH_FLAG_MANAGER_EVENTS]) {
+        return mxh_cli_misuse(cli,
+                              "--url is for scheduled publishing, which needs --manager-events");
     }
     if (!mxh_flag_integer(cli, MXH_FLAG_LIMIT, &limit) || !mxh_cli_site_prepare(cli)) {
         return false;
@@ -198,8 +226,9 @@ const mxh_command_t mxh_command_worker = {
     .synopsis = "[FLAG]...",
     .summary = "Send the deliveries that are due, without httpd",
     .details = "It goes by MODX's mxheadless_webhook_worker_limit (the default for --limit),\n"
-               "mxheadless_webhook_max_attempts and mxheadless_webhook_allow_private_urls.",
-    .flags = MXH_FLAG(LIMIT) | MXH_FLAG(FOLLOW) | MXH_FLAG(MANAGER_EVENTS) | MXH_FLAG(CONCURRENCY)
-             | MXH_SENDING_FLAGS | MXH_SITE_FLAGS,
+               "mxheadless_webhook_max_attempts and mxheadless_webhook_allow_private_urls.\n"
+               "With --manager-events, it requests --url when a scheduled publication falls due.",
+    .flags = MXH_FLAG(LIMIT) | MXH_FLAG(FOLLOW) | MXH_FLAG(MANAGER_EVENTS) | MXH_FLAG(URL)
+             | MXH_FLAG(CONCURRENCY) | MXH_SENDING_FLAGS | MXH_SITE_FLAGS,
     .run = run,
 };

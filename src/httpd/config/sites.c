@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "httpd/config/entrances.h"
 #include "httpd/config/profiles.h"
 #include "httpd/config/retained.h"
 
@@ -56,8 +57,8 @@ static bool enter_as(census_t *census, mxh_profile_t *profile)
     if (known.distance < MXH_DISTANCE_OF_SERVER) {
         profile->htaccess = known.htaccess;
         profile->distance = known.distance;
+        profile->entrance = known.entrance;
     }
-    profile->entrance = known.entrance;
     update_if_changed(site, &known, profile);
     return true;
 }
@@ -75,6 +76,7 @@ static void enter_directory(census_t *census, const server_rec *s, const char *d
     mxh_profile_describe(&profile, &place, census->scratch);
     mxh_account_of(root, &profile.account, census->scratch);
     apr_cpystrn(profile.directory, directory, sizeof(profile.directory));
+    mxh_entrance_of_host(s, root, directory, &profile.entrance, census->scratch);
     profile.is_tenants = false;
     profile.rank = ++census->entered;
     profile.distance = MXH_DISTANCE_OF_SERVER;
@@ -160,7 +162,7 @@ static void take_census(const server_rec *main_server, apr_pool_t *pool)
         apr_hash_set(census.inherited, APR_ARRAY_IDX(common, i, const char *), APR_HASH_KEY_STRING,
                      "");
     }
-    /* Virtual hosts first: the first site of a database gives its policy. */
+    /* The first that is entered for a database gives its policy. This list runs backwards. */
     for (const server_rec *s = main_server->next; s; s = s->next) {
         enter_host(&census, s);
     }

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include <http_core.h>
-#include <http_ssl.h>
 
 #include <apr_strings.h>
 
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/log.h"
+#include "httpd/config/entrances.h"
 #include "httpd/config/profiles.h"
 
 /* A site that is recalled at the end of its week gets this long to show that it has rows queued. */
@@ -52,26 +52,6 @@ static mxh_site_t *find_current(const search_t *search)
         site = mxh_registry_find(mxh_sites, mxh_place_second_id(&search->place));
     }
     return site && site->database == database && !has_nearer_word(site, search) ? site : NULL;
-}
-
-static void describe_entrance(mxh_profile_t *profile, request_rec *r)
-{
-    const char *root = ap_context_document_root(r),
-               *name = r->hostname && *r->hostname ? r->hostname : r->server->server_hostname;
-    const char *inside = mxh_directory_holds(root, profile->directory)
-                             ? profile->directory + mxh_span_chop(mxh_span(root), '/').size
-                             : "";
-    char *path = apr_pstrcat(r->pool, "/", ap_context_prefix(r), inside, "/", NULL);
-
-    ap_no2slash(path);
-    const char *url = apr_psprintf(r->pool, strchr(name, ':') ? "%s://[%s]:%d%s" : "%s://%s:%d%s",
-                                   ap_ssl_conn_is_ssl(r->connection) ? "https" : "http", name,
-                                   r->connection->local_addr->port, ap_escape_uri(r->pool, path));
-    if (strlen(url) < sizeof(profile->entrance.url)
-        && mxh_address_from_socket((const struct sockaddr *)&r->connection->local_addr->sa,
-                                   &profile->entrance.address)) {
-        apr_cpystrn(profile->entrance.url, url, sizeof(profile->entrance.url));
-    }
 }
 
 /* A record takes another database only where it has none, or its tenant has changed the login. A
@@ -140,7 +120,7 @@ static bool enter(const search_t *search, mxh_site_match_t *match)
         return false;
     }
     profile->htaccess.read_at = r->request_time;
-    describe_entrance(profile, r);
+    mxh_entrance_of_request(r, profile->directory, &profile->entrance);
     mxh_sites_expire();
 
     mxh_site_t *site = mxh_registry_add(mxh_sites, profile, search->seen_on);

@@ -8,6 +8,7 @@
 #include "httpd/config/profiles.h"
 #include "httpd/config/retained.h"
 #include "httpd/config/sites.h"
+#include "httpd/host/own_request.h"
 #include "httpd/host/state_directory.h"
 #include "httpd/host/tenant_watch.h"
 #include "service/service.h"
@@ -77,6 +78,7 @@ static void serve(const char *host)
                                  ? mxh_needs.total_concurrency
                                  : (int)mxh_number(&mxh_settings_defaults, MXH_WEBHOOK_TOTAL),
         .find_layers = find_layers,
+        .request_page = mxh_own_request_page,
         .goes_on = goes_on,
     };
 

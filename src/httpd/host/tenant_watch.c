@@ -5,17 +5,15 @@
 
 #include <httpd.h>
 
-#include <ap_listen.h>
-
 #include <apr_strings.h>
 
 #include "base/calls.h"
 #include "base/digest.h"
 #include "base/log.h"
 #include "httpd/gate/site_match.h"
+#include "httpd/host/own_request.h"
 #include "httpd/host/remembered_sites.h"
 #include "httpd/host/state_directory.h"
-#include "service/own_request.h"
 #include "service/service.h"
 
 #define INTERVAL MXH_MSEC(500)
@@ -53,7 +51,7 @@ static void send_knock(void *data, mxh_helper_t *helper)
     apr_time_t began = apr_time_now();
     mxh_profile_t profile;
 
-    for (int i = 0; i < KNOCK_TRIES && *knock->entrance.url && !mxh_service_is_stopped()
+    for (int i = 0; i < KNOCK_TRIES && !mxh_service_is_stopped()
                     && !mxh_own_request_knock(&knock->entrance, KNOCKED_NAME, header, helper->pool);
          i++) {
     }
@@ -163,36 +161,17 @@ static apr_array_header_t *list_remembered(apr_pool_t *pool)
                                      : apr_array_make(pool, 0, sizeof(mxh_remembered_site_t));
 }
 
-static bool is_listened_on(const char *url, apr_pool_t *pool)
-{
-    const ap_listen_rec *listener = ap_listeners;
-    apr_uri_t parts;
-
-    if (apr_uri_parse(pool, url, &parts) != APR_SUCCESS || !parts.scheme
-        || (strcmp(parts.scheme, "http") != 0 && strcmp(parts.scheme, "https") != 0)) {
-        return false;
-    }
-    while (listener && listener->bind_addr->port != parts.port) {
-        listener = listener->next;
-    }
-    return listener != NULL;
-}
-
 /* Knocks for as many as can wait their turn, and leaves the rest in the list. */
-static void recall(apr_array_header_t *remembered, apr_pool_t *pool)
+static void recall(apr_array_header_t *remembered)
 {
     mxh_remembered_site_t *sites = (mxh_remembered_site_t *)remembered->elts;
 
     for (int i = remembered->nelts - 1; i >= 0; i--) {
         knock_t knock = {.seen_on = sites[i].seen_on, .entrance = sites[i].entrance};
-        bool is_wanted = is_listened_on(knock.entrance.url, pool);
-        bool has_started =
-            is_wanted
-            && mxh_calls_start(knocks,
-                               &(mxh_call_t){send_knock, &knock, sizeof(knock), sites[i].account});
 
-        recalls_under_way += has_started;
-        if (has_started || !is_wanted) {
+        if (mxh_calls_start(knocks,
+                            &(mxh_call_t){send_knock, &knock, sizeof(knock), sites[i].account})) {
+            recalls_under_way++;
             sites[i] = sites[--remembered->nelts];
         }
     }
@@ -208,7 +187,7 @@ static void *watch(void *data)
     apr_pool_create(&scratch, pool);
     for (; !mxh_service_is_stopped(); apr_sleep(INTERVAL)) {
         if (remembered && !*has_recalled) {
-            recall(remembered, scratch);
+            recall(remembered);
             *has_recalled = !remembered->nelts && !recalls_under_way && !mxh_service_is_stopped();
         }
         check_sites(scratch);

@@ -30,18 +30,21 @@ void mxh_options_set_trust(CURL *easy, bool verifies, const char *ca_file)
 #endif
 }
 
-/* Ends the transfer: the head says all. */
-static size_t refuse_body(const char *bytes, size_t one, size_t size, void *data)
+/* Ends the transfer, since the head says all. But libcurl tells where a redirect leads only once
+ * it has had the whole of it. */
+static size_t refuse_body(const char *bytes, size_t one, size_t size, void *easy)
 {
+    long status = 0;
+
     (void)bytes;
     (void)one;
-    (void)size;
-    (void)data;
-    return 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    return status / 100 == 3 ? size : 0;
 }
 
 void mxh_options_set_head_only(CURL *easy)
 {
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mxheadless/" VERSION);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, refuse_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, easy);
 }

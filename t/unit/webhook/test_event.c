@@ -1,7 +1,6 @@
 #include "../unit.h"
 
 #include "webhook/events/event.h"
-#include "webhook/store/subscriptions.h"
 #include "webhook/http/signature.h"
 #include "webhook/store/subscriptions.h"
 

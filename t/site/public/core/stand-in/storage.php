@@ -46,3 +46,10 @@ function update_resource(int|string $id, array $fields): void
     $assignments = implode(' = ?, ', array_keys($fields)) . ' = ?';
     run_sql("UPDATE {site_content} SET $assignments WHERE id = ?", [...array_values($fields), $id]);
 }
+
+/** As in MODX, an ordinary page does this and a request to the API does not. */
+function carry_out_schedule(): void
+{
+    run_sql('UPDATE {site_content} SET published = 1, pub_date = 0 WHERE pub_date BETWEEN 1 AND ?', [time() - 1]);
+    run_sql('UPDATE {site_content} SET published = 0, unpub_date = 0 WHERE unpub_date BETWEEN 1 AND ?', [time() - 1]);
+}
