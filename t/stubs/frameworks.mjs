@@ -1,58 +1,53 @@
-// Runs the documented receivers with the few parts of Next.js and Nuxt that they use.
-// Usage: node frameworks.mjs next|nuxt, with {"tags": [...], "requests": [...]} on standard input.
-// Before each request one response is cached under each tag; the output says which were dropped.
-import { readFileSync } from 'node:fs';
+// Runs an example front end's server code with the few parts of Next.js or Nuxt that it uses.
+// Usage, in a copy of the example: node frameworks.mjs nextjs|nuxt. On the port in PORT it
+// answers POST /api/revalidate, and GET /?path=... with that page as JSON.
+import { createServer } from 'node:http';
+import { buffer } from 'node:stream/consumers';
 
-async function next() {
-  const { revalidated } = await import('next/cache');
+async function nextjs() {
   const { POST } = await import('./app/api/revalidate/route.js');
+  const { getPage } = await import('./lib/content.js');
 
-  return async (tags, headers, body) => {
-    revalidated.clear();
-    const response = await POST(
-      new Request('http://localhost/api/revalidate', { method: 'POST', headers, body }));
-    return { status: response.status, dropped: tags.filter((tag) => revalidated.has(tag)) };
-  };
+  async function receive(headers, body) {
+    const request = new Request('http://localhost/', { method: 'POST', headers, body });
+    return (await POST(request)).status;
+  }
+  return { receive, getPage };
 }
 
 async function nuxt() {
   const stored = new Map();
-  let fetched = [];
+  // As in Nitro's storage, a key ends at a question mark, and a slash is a colon.
+  const normal = (key) => key.split('?')[0].replace(/[/\\]/g, ':');
   Object.assign(globalThis, {
     defineEventHandler: (handler) => handler,
-    getHeader: (event, name) => event.headers.get(name) ?? undefined,
+    getHeader: (event, name) => event.headers[name],
     readRawBody: async ({ body }, encoding = 'utf8') =>
       body.length === 0 ? undefined : encoding ? body.toString(encoding) : body,
     createError: (details) => Object.assign(new Error(), details),
-    $fetch: async (url) => fetched.push(url),
     useStorage: () => ({
-      getItem: async (key) => stored.get(key) ?? null,
-      setItem: async (key, value) => stored.set(key, value),
-      removeItem: async (key) => stored.delete(key),
-      getKeys: async (base) => [...stored.keys()].filter((key) => key.startsWith(`${base}:`)),
+      getItem: async (key) => JSON.parse(stored.get(normal(key)) ?? 'null'),
+      setItem: async (key, value) => stored.set(normal(key), JSON.stringify(value)),
+      removeItem: async (key) => stored.delete(normal(key)),
     }),
   });
-  const { fetchTagged } = await import('./server/utils/content.js');
   const { default: handler } = await import('./server/api/revalidate.post.js');
+  const { getPage } = await import('./server/lib/content.js');
 
-  async function refetched(tags) {
-    fetched = [];
-    for (const tag of tags) await fetchTagged(tag, tag);
-    return fetched;
-  }
-
-  return async (tags, headers, body) => {
-    await refetched(tags);
-    const status = await handler({ headers: new Headers(headers), body }).then(
-      () => 200, (error) => error.statusCode ?? String(error));
-    return { status, dropped: await refetched(tags) };
-  };
+  const receive = (headers, body) =>
+    handler({ headers, body }).then(() => 200, (error) => error.statusCode ?? 500);
+  return { receive, getPage };
 }
 
-const receive = await { next, nuxt }[process.argv[2]]();
-const { tags, requests } = JSON.parse(readFileSync(0));
-const results = [];
-for (const { headers, body } of requests) {
-  results.push(await receive(tags, headers, Buffer.from(body, 'base64')));
+const { receive, getPage } = await { nextjs, nuxt }[process.argv[2]]();
+
+async function answer(request) {
+  if (request.method === 'POST') return [await receive(request.headers, await buffer(request)), ''];
+  const page = await getPage(new URL(request.url, 'http://localhost').searchParams.get('path'));
+  return [page ? 200 : 404, JSON.stringify(page)];
 }
-console.log(JSON.stringify(results));
+
+createServer(async (request, response) => {
+  const [status, body] = await answer(request).catch((error) => [500, String(error)]);
+  response.writeHead(status).end(body);
+}).listen(Number(process.env.PORT), '127.0.0.1');
