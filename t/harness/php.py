@@ -15,9 +15,12 @@ def bcrypt(secret, cost):
 
 
 class PhpFpm(Server):
-    """One pool on a unix socket; `handler` is the value for SetHandler."""
+    """One pool on a unix socket; `handler` is the value for SetHandler.
 
-    def __init__(self, workspace, children=8, revalidate_seconds=0):
+    `stock` leaves PHP's settings as a real site has them.
+    """
+
+    def __init__(self, workspace, children=8, stock=False):
         super().__init__(workspace, "php-fpm", writable=False)
         self.socket = self.root / "socket"
         self.handler = f"proxy:unix:{self.socket}|fcgi://php-{self.root.name}"
@@ -29,8 +32,10 @@ class PhpFpm(Server):
             f"listen.mode = {'0666' if IS_ROOT else '0600'}",
             "pm = static", f"pm.max_children = {children}",
             f"php_admin_value[error_log] = {self.php_log}",
+        ]
+        lines += ["php_value[date.timezone] = UTC"] if stock else [
             # Tests rewrite a site's configuration between two requests.
-            f"php_admin_value[opcache.revalidate_freq] = {revalidate_seconds}",
+            "php_admin_value[opcache.revalidate_freq] = 0",
             # Every body then reaches php://input, whatever its type and size.
             "php_admin_flag[enable_post_data_reading] = off",
         ]

@@ -15,7 +15,7 @@ from harness.site import Site
 def test_a_receiver_that_fetches_at_once_gets_the_new_content(httpd, workspace, database,
                                                               is_cached, event):
     # Like the package's cache and MODX's settings, the page keeps its state in a file that OPcache holds.
-    site = Site(workspace, workspace.enter_context(PhpFpm(workspace, revalidate_seconds=2)))
+    site = Site(workspace, workspace.enter_context(PhpFpm(workspace, stock=True)))
     page, fetched = site.root / "cached.php", []
 
     def fetch(_):
