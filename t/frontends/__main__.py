@@ -77,6 +77,22 @@ def print_row(title, cells):
     print(f"| {title:{width}} |", *(f"{str(cell):14} |" for cell in cells))
 
 
+def print_table(trial):
+    """Run every action; returns whether all came out right."""
+    titles, faults = [front_end.title for front_end in trial.front_ends], []
+    print_row("Action", titles)
+    print_row("---", ["---"] * len(titles))
+    try:
+        for action in ACTIONS:
+            verdicts = trial.run(action)
+            print_row(action.title, verdicts)
+            faults += [f"{action.title}, {title}: {verdict.fault}"
+                       for title, verdict in zip(titles, verdicts) if verdict.fault]
+    finally:
+        print("", *faults, sep="\n")
+    return not faults
+
+
 def main():
     options = parse_arguments()
     sys.stdout.reconfigure(line_buffering=True)
@@ -88,20 +104,12 @@ def main():
     print(*(f"{framework.name} {framework.version(built)}," for framework, built in builds),
           f"Node {node}, {'MODX' if options.modx else 'the stand-in for MODX'}\n")
 
-    faults = []
     with Workspace() as workspace:
         trial, httpd = set_up(workspace, options, builds)
         furnish(trial)
-        print_row("Action", [front_end.title for front_end in trial.front_ends])
-        print_row("---", ["---"] * len(trial.front_ends))
-        for action in ACTIONS:
-            verdicts = trial.run(action)
-            print_row(action.title, verdicts)
-            faults += [f"{action.title}, {front_end.title}: {verdict.fault}"
-                       for front_end, verdict in zip(trial.front_ends, verdicts) if verdict.fault]
-        print("", *faults or ["Every front end was right after every action."], sep="\n")
+        all_right = print_table(trial)
         httpd.check_log()
-    return 1 if faults else 0
+    return 0 if all_right else 1
 
 
 if __name__ == "__main__":

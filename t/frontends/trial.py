@@ -80,6 +80,8 @@ class Trial:
                 fault = next(filter(None, (self._look(front_end, path, views)[1]
                                            for path in self._paths)), None)
                 if fault:
+                    # Undo what the last action left wrong, a date not carried out too.
+                    self.relay.api.get("/")
                     front_end.forget()
                 elif self.relay.reads[front_end.key] == reads:
                     return
