@@ -12,6 +12,7 @@ LOGGED, UNLOGGED = 15, 45
 # Enough for the save that sets a date to be announced, and the caches to be filled again.
 SCHEDULE_AHEAD = 20
 LONG_ALIASES = ("a" * 130, "b" * 130)
+RESERVED_URI = "50%25+off&more#1.html"
 COPIES = ("/blog/copy/", "/blog/copy/duplicate-of-map.html", "/blog/copy/duplicate-of-second.html")
 ACTIONS = []
 
@@ -71,6 +72,11 @@ def _(trial):
 @action("Save a URI of over 256 characters")
 def _(trial):
     trial.editor.save(trial.pages["long"], content="<p>Far down</p>")
+
+
+@action("Freeze a URI with reserved characters", f"/{RESERVED_URI}")
+def _(trial):
+    trial.editor.save(trial.pages["comma"], uri_override=1, uri=RESERVED_URI)
 
 
 @action("Save a TV's value")

@@ -129,6 +129,7 @@ class SqlEditor:
         for row in self._children(parent):
             is_folder = bool(self._children(row["id"]))
             uri = folder + row["alias"] + ("/" if is_folder else ".html")
+            uri = row["uri"] if row["uri_override"] else uri
             self._tables.update_resource(row["id"], isfolder=is_folder, uri=uri)
             if is_folder:
                 self._arrange_tree(row["id"], uri)

@@ -137,6 +137,15 @@ def test_a_page_has_one_path_and_the_key_goes_nowhere_else(api, make_front_end):
         ("/hook/pages/", KEY)}
 
 
+def test_a_path_that_modx_would_refuse_is_no_page(api, make_front_end):
+    front_end = make_front_end()
+    api.answer = Answer(403)
+    assert [front_end.title(path) for path in ("/a b", "/a\nb", "/.git/config")] == [None] * 3
+
+    api.answer = Answer(414)
+    assert front_end.title("/long" * 500) is None
+
+
 def test_a_429_is_waited_out(api, make_front_end):
     api.titles["about.html"] = "About"
     api.script.append(Answer(429, {"Retry-After": 2}))

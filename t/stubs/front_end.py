@@ -3,7 +3,7 @@
 import json
 import shutil
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from harness import Client
 from harness.product import CHECKOUT
@@ -37,7 +37,7 @@ class StubbedFrontEnd(Server):
         return accepts_connections(self.port)
 
     def visit(self, path):
-        return self.client.get(f"/?{urlencode({'path': path})}")
+        return self.client.get(f"/?{urlencode({'path': quote(path)})}")
 
     def title(self, path):
         """None where there is no page."""

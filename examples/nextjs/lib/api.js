@@ -4,7 +4,7 @@ const ATTEMPTS = 4;
 const TIMEOUT_SECONDS = 15;
 const PATIENCE_SECONDS = 60;
 
-/** The API's answer for a path such as `/pages/about.html`, or null for a 404. */
+/** The API's answer for a path such as `/pages/about.html`, or null if nothing is there. */
 export async function request(path) {
   let patience = PATIENCE_SECONDS;
   for (let attempt = 1; ; attempt++) {
@@ -17,7 +17,7 @@ export async function request(path) {
     });
     const body = await response.text();
     if (response.ok) return JSON.parse(body);
-    if (response.status === 404) return null;
+    if ([404, 414].includes(response.status)) return null;
 
     const wait = Number(response.headers.get('Retry-After')) || 1;
     if (![429, 503].includes(response.status) || attempt === ATTEMPTS || wait > patience) {

@@ -1,15 +1,17 @@
+import { unescape } from 'node:querystring';
 import { read } from './cache.js';
 
 const HOME = 'index.html';
+// MODX's rewrite rules forbid these, and `..` would take the key to another endpoint.
+const REFUSED_URI = /(^|\/)\.|[ \p{Cc}]/u;
 
 const withoutOuterSlashes = (uri) => uri.replace(/^\/|\/$/g, '');
 const encodePath = (uri) => uri.split('/').map(encodeURIComponent).join('/');
 
-/** The page at a decoded path, with links to its children; null if there is none. */
+/** The page at a URL's path, with links to its children; null if there is none. */
 export async function getPage(path) {
-  const uri = withoutOuterSlashes(path) || HOME;
-  // `..` would take the key to another endpoint, and MODX's rules refuse all names with a first dot.
-  if (/(^|\/)\./.test(uri)) return null;
+  const uri = withoutOuterSlashes(unescape(path)) || HOME;
+  if (REFUSED_URI.test(uri)) return null;
 
   const query = 'fields=id,uri,pagetitle,content,isfolder&tv_fields=subtitle';
   const page = (await read(`/pages/${encodePath(uri)}/?${query}`, `mxheadless:uri:${uri}`))?.data;

@@ -8,6 +8,7 @@ ALTER TABLE modx_site_content
     ADD IF NOT EXISTS pub_date int NOT NULL DEFAULT 0,
     ADD IF NOT EXISTS unpub_date int NOT NULL DEFAULT 0,
     ADD IF NOT EXISTS isfolder tinyint(1) unsigned NOT NULL DEFAULT 0,
+    ADD IF NOT EXISTS uri_override tinyint(1) unsigned NOT NULL DEFAULT 0,
     ADD IF NOT EXISTS hidemenu tinyint(1) unsigned NOT NULL DEFAULT 0;
 
 CREATE TABLE IF NOT EXISTS modx_document_groups (

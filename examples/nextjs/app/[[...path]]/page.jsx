@@ -4,7 +4,7 @@ import { Links } from '../links.jsx';
 
 export default async function Page({ params }) {
   const { path = [] } = await params;
-  const page = (await getPage(decodeURIComponent(path.join('/')))) ?? notFound();
+  const page = (await getPage(path.join('/'))) ?? notFound();
   return (
     <main>
       <title>{page.title}</title>

@@ -1,5 +1,7 @@
 <script setup>
-const path = [useRoute().params.path ?? []].flat().join('/');
+// The first page's route has `%25` and `%3F` encoded twice, so the server passes on what it got.
+const firstPath = useState('firstPath', () => useRequestURL().pathname);
+const path = import.meta.server || useNuxtApp().isHydrating ? firstPath.value : useRoute().path;
 const { data: view, error } = await useFetch('/api/view', { query: { path }, retry: false });
 if (error.value) throw createError({ statusCode: 502, fatal: true });
 if (!view.value.page) throw createError({ statusCode: 404, fatal: true });
