@@ -64,6 +64,7 @@ def set_up(workspace, options, builds):
                   for recipe in RECIPES for framework, built in builds]
     httpd = start(Httpd(workspace, site.virtual_host(
         sending(database, "MxHeadlessManagerEvents On"))))
+    database.wait_until_watched()
     relay.api = httpd.client
     tables = Tables(database)
     editor = (ManagerEditor(httpd.client, tables, site) if options.modx

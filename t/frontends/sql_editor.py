@@ -2,18 +2,18 @@
 
 import time
 
+TV = 1
+
 
 class SqlEditor:
     def __init__(self, client, tables, database):
         self._client, self._tables, self._database = client, tables, database
-        self._tv = None
 
     def furnish(self):
         """Make the home page, and the elements and the setting that the actions need."""
-        self._tables.insert("site_templates", templatename="Base")
-        self._tables.insert("site_htmlsnippets", name="footer", snippet="<p>First footer</p>")
-        self._tv = self._tables.insert("site_tmplvars", name="subtitle",
-                                       default_text="First default")
+        self._tables.insert("site_templates", id=1, templatename="Base")
+        self._tables.insert("site_htmlsnippets", id=1, name="footer", snippet="<p>First footer</p>")
+        self._tables.insert("site_tmplvars", id=TV, name="subtitle", default_text="First default")
         self._database.set_setting("cultureKey", "en")
         self.save_template(has_tv=True)
         self.create("index", 0)
@@ -77,8 +77,8 @@ class SqlEditor:
         self._log("empty_trash", ids)
 
     def add_to_group(self, resource_id):
-        link = self._tables.insert("document_groups", document_group=1, document=resource_id)
-        self._log("resource_group_resource_create", link)
+        self._tables.insert("document_groups", document_group=1, document=resource_id)
+        self._log("resource_group_resource_create", 1)
 
     def save_chunk(self, text):
         self._tables.query("UPDATE {site_htmlsnippets} SET snippet = ?", text)
@@ -86,13 +86,12 @@ class SqlEditor:
 
     def save_tv(self, default):
         self._tables.query("UPDATE {site_tmplvars} SET default_text = ?", default)
-        self._log("tv_update", self._tv)
+        self._log("tv_update", TV)
 
     def save_template(self, has_tv):
         self._tables.query("DELETE FROM {site_tmplvar_templates}")
         if has_tv:
-            self._tables.query("INSERT INTO {site_tmplvar_templates} (tmplvarid, templateid)"
-                               " VALUES (?, 1)", self._tv)
+            self._tables.insert("site_tmplvar_templates", tmplvarid=TV, templateid=1)
         self._log("template_update", 1)
 
     def save_setting(self, key, value):
@@ -112,7 +111,7 @@ class SqlEditor:
     def script_sets_tv(self, resource_id, value):
         self._tables.query("DELETE FROM {site_tmplvar_contentvalues} WHERE contentid = ?",
                            resource_id)
-        self._tables.insert("site_tmplvar_contentvalues", tmplvarid=self._tv,
+        self._tables.insert("site_tmplvar_contentvalues", tmplvarid=TV,
                             contentid=resource_id, value=value)
 
     def _children(self, parent):

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from harness import Site
 
-ADDITIONS = Path(__file__).parent / "site"
-
 
 def make_stand_in(workspace, php, database):
-    for statement in (ADDITIONS / "content.sql").read_text().split(";")[:-1]:
-        database.query(statement)
+    database.add_part_tables()
+    database.query("ALTER TABLE {site_content} ADD (alias varchar(191), template int DEFAULT 0,"
+                   " uri_override int DEFAULT 0, hidemenu int DEFAULT 0)")
     site = Site(workspace, php, database, record=False)
-    shutil.copyfile(ADDITIONS / "index.php", site.root / "index.php")
+    shutil.copyfile(Path(__file__).with_suffix(".php"), site.root / "index.php")
     return site

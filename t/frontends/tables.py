@@ -19,15 +19,14 @@ class Tables:
         return next(iter(rows[0].values())) if rows else None
 
     def insert(self, table, **columns):
-        """Returns the table's highest id."""
-        self.query(f"INSERT INTO {{{table}}} SET {assignments(columns)}", *columns.values())
-        return self.value(f"SELECT MAX(id) FROM {{{table}}}")
+        return self._database.insert(table, columns)
 
     def resource(self, resource_id):
         return self.query("SELECT * FROM {site_content} WHERE id = ?", resource_id)[0]
 
     def update_resource(self, resource_id, **columns):
-        self.query(f"UPDATE {{site_content}} SET {assignments(columns)} WHERE id = ?",
+        assignments = ", ".join(f"`{name}` = ?" for name in columns)
+        self.query(f"UPDATE {{site_content}} SET {assignments} WHERE id = ?",
                    *columns.values(), resource_id)
 
     def subtitle(self, resource_id):
@@ -35,7 +34,3 @@ class Tables:
         return self.value(
             "SELECT value FROM {site_tmplvar_contentvalues} JOIN {site_tmplvars} AS tv"
             " ON tv.id = tmplvarid WHERE name = 'subtitle' AND contentid = ?", resource_id)
-
-
-def assignments(columns):
-    return ", ".join(f"`{name}` = ?" for name in columns)
