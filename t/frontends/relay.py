@@ -39,7 +39,9 @@ class Relay(Receiver):
             self._refused.add(key)
             return Answer(429, {"Retry-After": 1})
         response = self.api.get(request.target, {"X-API-Key": key})
-        answer = Answer(response.status, {"Content-Type": "application/json"}, response.body)
+        headers = {name: response.headers[name] for name in ("Content-Type", "Retry-After")
+                   if name in response.headers}
+        answer = Answer(response.status, headers, response.body)
         if starts_with(request.target, self._held_path):
             answer.held_until = self._release
             self._held.append(answer)

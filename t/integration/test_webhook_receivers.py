@@ -36,7 +36,7 @@ class Api(Receiver):
                 body = json.dumps({"data": {"uri": uri, "pagetitle": self.titles[uri]}})
                 self.pages_read += 1
                 return Answer(body=body, held_until=self.held_until)
-        return Answer(404)
+        return Answer(404, {"Content-Type": "application/problem+json"})
 
 
 @pytest.fixture
@@ -153,6 +153,13 @@ def test_a_429_is_waited_out(api, make_front_end):
     assert make_front_end().title("about.html") == "About"
     refused, admitted = api.requests
     assert admitted.arrived - refused.arrived > 1.9
+
+
+def test_the_sites_own_404_page_is_not_taken_for_the_apis_answer(api, make_front_end):
+    api.titles["about.html"] = "About"
+    api.script.append(Answer(404, {"Content-Type": "text/html"}))
+
+    assert make_front_end().title("about.html") == "About"
 
 
 @pytest.mark.parametrize("answer", [Answer(500), Answer(429, {"Retry-After": 3600})],

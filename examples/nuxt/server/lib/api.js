@@ -17,10 +17,12 @@ export async function request(path) {
     });
     const body = await response.text();
     if (response.ok) return JSON.parse(body);
-    if ([404, 414].includes(response.status)) return null;
+    // While MODX rebuilds its cache, a request can miss the API and get the site's own 404 page.
+    const isFromApi = response.headers.get('Content-Type')?.includes('json');
+    if ((response.status === 404 && isFromApi) || response.status === 414) return null;
 
     const wait = Number(response.headers.get('Retry-After')) || 1;
-    if (![429, 503].includes(response.status) || attempt === ATTEMPTS || wait > patience) {
+    if (![404, 429, 503].includes(response.status) || attempt === ATTEMPTS || wait > patience) {
       throw new Error(`mxHeadless answered ${response.status} for ${path}`);
     }
     patience -= wait;
