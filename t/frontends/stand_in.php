@@ -32,13 +32,6 @@ function listing(array $filter, int $page): array
     ];
 }
 
-/** As in MODX, an ordinary page does this and a request to the API does not. */
-function carry_out_schedule(): void
-{
-    run_sql('UPDATE {site_content} SET published = 1, pub_date = 0 WHERE pub_date BETWEEN 1 AND ?', [time() - 1]);
-    run_sql('UPDATE {site_content} SET published = 0, unpub_date = 0 WHERE unpub_date BETWEEN 1 AND ?', [time() - 1]);
-}
-
 if (!is_at_or_under(raw_path(), api_prefix() . '/v1')) {
     carry_out_schedule();
     respond(200, []);
