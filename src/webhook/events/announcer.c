@@ -58,7 +58,7 @@ static mxh_event_t describe(const mxh_announcer_t *announcer, const mxh_change_t
     if (announcer->kind == MXH_KIND_RESOURCE) {
         former = was ? former : place;
         mxh_resource_details_t details = {is && is->is_published, former.context, former.uri,
-                                   former.parent};
+                                          former.parent};
 
         event.details = apr_pmemdup(announcer->pool, &details, sizeof(details));
     }
