@@ -14,7 +14,7 @@ from harness.site import Site
 @pytest.mark.parametrize("is_cached, event", [(1, "resources.updated"), (0, "site.refreshed")])
 def test_a_receiver_that_fetches_at_once_gets_the_new_content(httpd, workspace, database,
                                                               is_cached, event):
-    # Like the package's cache and MODX's settings, the page keeps its state in a file that OPcache holds.
+    # Like the package's cache and MODX's settings, the page is a file that OPcache holds.
     site = Site(workspace, workspace.enter_context(PhpFpm(workspace, stock=True)))
     page, fetched = site.root / "cached.php", []
 

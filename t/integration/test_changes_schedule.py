@@ -101,8 +101,7 @@ def test_a_redirect_to_the_proxy_in_front_stays_on_this_server(httpd, site, data
     assert site.requests()[0]["headers"]["host"] == "www.localhost"
 
 
-def test_a_redirect_to_another_site_is_not_followed_and_the_log_says_so(httpd, site, database,
-                                                                       receiver):
+def test_a_redirect_to_another_site_is_logged_and_not_followed(httpd, site, database, receiver):
     schedule(database, receiver)
     server = httpd(site.virtual_host(f"{sending(database, EVENTS)}\n"
                                      "Redirect / http://neighbour.test:${PORT}/")
