@@ -396,6 +396,17 @@ const char *mxh_db_for_update(const mxh_db_t *db)
     return db->database.is_sqlite ? "" : " FOR UPDATE";
 }
 
+const char *mxh_db_for_update_of_free(const mxh_db_t *db)
+{
+    return db->database.is_sqlite ? ""
+                                  : " FOR UPDATE /*!80001 SKIP LOCKED */ /*M!100600 SKIP LOCKED */";
+}
+
+const char *mxh_db_insert_new(const mxh_db_t *db)
+{
+    return db->database.is_sqlite ? "INSERT OR IGNORE" : "INSERT IGNORE";
+}
+
 apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool)
 {
     const mxh_rows_t *rows = mxh_db_select(db, pool,
@@ -408,6 +419,16 @@ apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool)
 apr_int64_t mxh_db_number(mxh_span_t column)
 {
     return strtoll(mxh_db_text(column), NULL, 10);
+}
+
+apr_array_header_t *mxh_db_ids(const mxh_rows_t *rows, apr_pool_t *pool)
+{
+    apr_array_header_t *ids = rows ? apr_array_make(pool, rows->count, sizeof(apr_int64_t)) : NULL;
+
+    for (int i = 0; rows && i < rows->count; i++) {
+        APR_ARRAY_PUSH(ids, apr_int64_t) = mxh_db_number(rows->items[i][0]);
+    }
+    return ids;
 }
 
 const char *mxh_db_id_list(apr_pool_t *pool, const apr_array_header_t *ids)

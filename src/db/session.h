@@ -73,6 +73,12 @@ bool mxh_db_commit(mxh_db_t *db, apr_pool_t *pool);
 /* " FOR UPDATE", where the database has row locks. */
 const char *mxh_db_for_update(const mxh_db_t *db);
 
+/* The same, leaving out rows that are locked. MySQL before 8.0 and MariaDB before 10.6 wait. */
+const char *mxh_db_for_update_of_free(const mxh_db_t *db);
+
+/* What an INSERT begins with, to do nothing about a row that is there already. */
+const char *mxh_db_insert_new(const mxh_db_t *db);
+
 /* The id that the last INSERT gave, or 0. */
 apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool);
 
@@ -83,6 +89,9 @@ static inline const char *mxh_db_text(mxh_span_t column)
 {
     return column.data ? column.data : "";
 }
+
+/* The first column, as an array of apr_int64_t. NULL for NULL. */
+apr_array_header_t *mxh_db_ids(const mxh_rows_t *rows, apr_pool_t *pool);
 
 /* For "IN (...)": the apr_int64_t items of `ids`, joined by commas. */
 const char *mxh_db_id_list(apr_pool_t *pool, const apr_array_header_t *ids);

@@ -65,9 +65,8 @@ bool mxh_announced_prepare(mxh_db_t *db, apr_pool_t *pool)
     /* Hosts that start together need a row to lock. */
     return rows
            && (rows->count
-               || mxh_db_run(db, pool, "INSERT %s INTO %s (kind, id, digest) VALUES (%d, %d, %d)",
-                             mxh_db_is_sqlite(db) ? "OR IGNORE" : "IGNORE", table, PROGRESS_KIND,
-                             ROW_FORMAT, FORMAT)
+               || mxh_db_run(db, pool, "%s INTO %s (kind, id, digest) VALUES (%d, %d, %d)",
+                             mxh_db_insert_new(db), table, PROGRESS_KIND, ROW_FORMAT, FORMAT)
                       >= 0);
 }
 
