@@ -75,13 +75,19 @@ libmxh_la_SOURCES = \
 	src/webhook/send/queue.c src/webhook/send/queue.h \
 	src/webhook/send/sender.c src/webhook/send/sender.h \
 	src/webhook/send/slots.c src/webhook/send/slots.h \
+	src/webhook/store/catch_up.c src/webhook/store/catch_up.h \
+	src/webhook/store/census.c src/webhook/store/census.h \
 	src/webhook/store/claims.c src/webhook/store/claims.h \
 	src/webhook/store/inserts.c src/webhook/store/inserts.h \
 	src/webhook/store/outbox.c src/webhook/store/outbox.h \
+	src/webhook/store/outcomes.c src/webhook/store/outcomes.h \
 	src/webhook/store/package_rows.c src/webhook/store/package_rows.h \
+	src/webhook/store/pauses.c src/webhook/store/pauses.h \
+	src/webhook/store/row_counts.c src/webhook/store/row_counts.h \
 	src/webhook/store/scans.c src/webhook/store/scans.h \
 	src/webhook/store/selection.c src/webhook/store/selection.h \
 	src/webhook/store/subscriptions.c src/webhook/store/subscriptions.h \
+	src/webhook/store/trouble.c src/webhook/store/trouble.h \
 	src/service/agenda.c src/service/agenda.h \
 	src/service/connections.c src/service/connections.h \
 	src/service/journal.c src/service/journal.h \

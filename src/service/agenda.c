@@ -144,7 +144,7 @@ void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at)
     }
     if (agenda->poll_at <= now + POLL_SLACK) {
         if (is_held || mxh_allowance_covers_poll(agenda->link.site, now)
-            || (agenda->next_due_on && agenda->next_due_on <= mxh_clock_unix())) {
+            || (agenda->next_due_at && agenda->next_due_at <= now)) {
             want_poll(agenda, now);
         }
         agenda->poll_at = now + agenda->poll_interval;
@@ -242,13 +242,29 @@ static void take_outcomes(mxh_agenda_t *agenda, mxh_visit_t *visit, apr_time_t n
 
     for (const mxh_delivery_t *delivery = visit->ended.first; delivery; delivery = delivery->next) {
         if (delivery->outcome == MXH_FAILED && !mxh_delivery_is_given_up(delivery, max_attempts)) {
-            agenda->next_due_on =
-                mxh_clock_earlier(agenda->next_due_on, mxh_delivery_retry_on(delivery));
+            agenda->next_due_at =
+                mxh_clock_earlier(agenda->next_due_at, mxh_delivery_retry_at(delivery));
             poll_soon(agenda, now);
         }
     }
     mxh_journal_outcomes(&agenda->journal, &visit->ended, max_attempts);
     mxh_sender_forget(&agenda->sender, &visit->ended);
+}
+
+static void take_pause_news(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time_t now)
+{
+    for (int i = 0; i < visit->pause_news->nelts; i++) {
+        const mxh_pause_news_t *news = &APR_ARRAY_IDX(visit->pause_news, i, mxh_pause_news_t);
+
+        mxh_journal_pause(&agenda->journal, news);
+        if (news->is_paused) {
+            mxh_sender_release(&agenda->sender, news->subscription, now);
+        }
+        want_look(agenda, MXH_LOOK_AT_NEW, now);
+    }
+    if (visit->has_recorded) {
+        mxh_journal_hindrance(&agenda->journal, agenda->link.trouble.hindrance);
+    }
 }
 
 static void take_findings(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time_t now)
@@ -263,11 +279,12 @@ static void take_findings(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_ti
         want_look(agenda, MXH_LOOK_AT_NEW, now);
     }
     agenda->fruitless_at = findings->ranges->nelts ? 0 : now;
-    if (findings->has_counted) {
-        agenda->next_due_on = backlog->next_due_on;
-        mxh_journal_backlog(&agenda->journal, backlog);
+    if (findings->has_counted || visit->look == MXH_LOOK_AT_ALL) {
+        agenda->next_due_at = mxh_outbox_moment(
+            &agenda->link.outbox, mxh_clock_earlier(backlog->next_due_on, visit->next_turn_on));
+        mxh_journal_backlog(&agenda->journal, backlog, &agenda->link.census, &agenda->link.trouble);
     }
-    if (backlog->pending) {
+    if (backlog->pending || visit->next_turn_on) {
         poll_soon(agenda, now);
     }
     else if (visit->look == MXH_LOOK_AT_ALL && agenda->link.database.is_tenants) {
@@ -334,6 +351,8 @@ void mxh_agenda_conclude(mxh_agenda_t *agenda, const mxh_publisher_t *publisher,
         take_outcomes(agenda, visit, now);
     }
     mxh_deliveries_move(&agenda->sender.ended, &visit->ended);
+    mxh_sender_defer(&agenda->sender, &visit->deferred, now);
+    take_pause_news(agenda, visit, now);
     if (visit->look && visit->has_looked) {
         take_findings(agenda, visit, now);
     }

@@ -37,7 +37,7 @@ typedef struct mxh_agenda_t {
     apr_time_t fruitless_at; /* the last look that found nothing */
     apr_time_t poll_at;
     apr_interval_time_t poll_interval;
-    apr_int64_t next_due_on; /* of the rows known, or 0 */
+    apr_time_t next_due_at; /* of the rows known, or 0 */
 
     apr_time_t watch_at, sweep_at; /* or 0 */
     apr_time_t watch_not_before;

@@ -2,6 +2,7 @@
 
 #include <apr_strings.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
 static bool is_current(const mxh_journal_t *journal)
@@ -44,13 +45,11 @@ static void count_outcome(mxh_outbox_statistics_t *statistics, const mxh_deliver
                           bool is_given_up)
 {
     if (delivery->outcome == MXH_DELIVERED) {
-        /* A row that was queued for later is not late until then. */
-        apr_int64_t since =
-            MXH_MAX(delivery->created_on, delivery->attempts ? 0 : delivery->due_on);
+        apr_int64_t ended_on =
+            apr_time_sec(apr_time_now() - (mxh_clock_steady() - delivery->ended_at));
 
         statistics->delivered++;
-        statistics->delay_seconds +=
-            MXH_MAX(apr_time_sec(delivery->ended_at) - MXH_MAX(since, 0), 0);
+        statistics->delay_seconds += MXH_MAX(ended_on - MXH_MAX(delivery->created_on, 0), 0);
     }
     else if (delivery->outcome != MXH_UNSENT) {
         char subject[48];
@@ -92,16 +91,81 @@ void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *record
     }
 }
 
-void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog)
+/* Where there is no room for all, those in trouble come first. */
+static mxh_row_counts_t list_subscriptions(const mxh_scan_t *backlog, const mxh_census_t *census,
+                                           const mxh_trouble_t *trouble)
 {
+    const mxh_row_counts_t *const sources[] = {&backlog->overdue_by_subscription, &census->failed};
+    mxh_row_counts_t list = {0};
+
+    for (int i = 0; i < trouble->run_count && list.count < MXH_MAX_REPORTED_SUBSCRIPTIONS; i++) {
+        mxh_row_counts_add(&list, trouble->runs[i].subscription, 0);
+    }
+    for (apr_size_t t = 0; t < MXH_COUNT(sources); t++) {
+        for (int i = 0; i < sources[t]->count; i++) {
+            mxh_row_counts_add(&list, sources[t]->items[i].subscription, 0);
+        }
+    }
+    return list;
+}
+
+void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog,
+                         const mxh_census_t *census, const mxh_trouble_t *trouble)
+{
+    mxh_row_counts_t list = list_subscriptions(backlog, census, trouble);
     mxh_outbox_statistics_t *statistics = lock_statistics(journal);
 
-    if (statistics) {
-        statistics->knows_backlog = true;
-        statistics->pending = backlog->pending;
-        statistics->oldest_on = backlog->oldest_on;
-        mxh_site_unlock(journal->site);
+    if (!statistics) {
+        return;
     }
+    statistics->knows_backlog = true;
+    statistics->overdue = backlog->overdue;
+    statistics->oldest_on = backlog->oldest_on;
+    statistics->subscription_count = list.count;
+    for (int i = 0; i < list.count; i++) {
+        apr_int64_t id = list.items[i].subscription;
+        const mxh_run_t *run = mxh_trouble_find(trouble, id);
+
+        statistics->subscriptions[i] = (mxh_subscription_statistics_t){
+            id, mxh_row_counts_get(&backlog->overdue_by_subscription, id),
+            census->has_counted ? mxh_row_counts_get(&census->failed, id) : -1,
+            !run           ? MXH_SUBSCRIPTION_HEALTHY
+            : run->turn_on ? MXH_SUBSCRIPTION_PAUSED
+                           : MXH_SUBSCRIPTION_FAILING};
+    }
+    mxh_site_unlock(journal->site);
+}
+
+void mxh_journal_pause(const mxh_journal_t *journal, const mxh_pause_news_t *news)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    mxh_site_name(journal->site, name);
+    if (news->is_paused) {
+        mxh_log(MXH_LOG_WARNING,
+                "%s: subscription " MXH_ID
+                " is paused, and sends one row at a time until its receiver is back: %s",
+                name, news->subscription, news->error);
+    }
+    else {
+        mxh_log(MXH_LOG_NOTICE,
+                "%s: subscription " MXH_ID
+                " is back; rows that had failed and are queued again: " MXH_ID,
+                name, news->subscription, news->requeued);
+    }
+}
+
+void mxh_journal_hindrance(mxh_journal_t *journal, const char *hindrance)
+{
+    char name[MXH_FULL_NAME_SIZE];
+
+    if (*hindrance && !journal->is_hindrance_logged) {
+        mxh_log(MXH_LOG_NOTICE,
+                "%s: no subscription can pause or catch up, which takes CREATE, SELECT, INSERT, "
+                "UPDATE and DELETE on the table " MXH_TROUBLE_TABLE ": %s",
+                mxh_site_name(journal->site, name), hindrance);
+    }
+    journal->is_hindrance_logged = *hindrance;
 }
 
 void mxh_journal_slowness(mxh_journal_t *journal)

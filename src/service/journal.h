@@ -3,13 +3,14 @@
 #define MXH_JOURNAL_H
 
 #include "site/site.h"
-#include "webhook/store/claims.h"
+#include "webhook/store/census.h"
+#include "webhook/store/pauses.h"
 
 typedef struct {
     mxh_site_t *site;
     apr_uint64_t database; /* nothing is written to a site that has moved on to another */
     atomic_llong trouble_logged_at, slowness_logged_at, loss_logged_at, retry_logged_at;
-    bool is_trouble_logged;
+    bool is_trouble_logged, is_hindrance_logged;
 } mxh_journal_t;
 
 void mxh_journal_served(const mxh_journal_t *journal, bool is_served);
@@ -18,7 +19,13 @@ void mxh_journal_connected(const mxh_journal_t *journal, bool is_connected);
 
 void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *recorded,
                           apr_int64_t max_attempts);
-void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog);
+void mxh_journal_backlog(const mxh_journal_t *journal, const mxh_scan_t *backlog,
+                         const mxh_census_t *census, const mxh_trouble_t *trouble);
+
+void mxh_journal_pause(const mxh_journal_t *journal, const mxh_pause_news_t *news);
+
+/* Why no subscription can pause; empty where they can. */
+void mxh_journal_hindrance(mxh_journal_t *journal, const char *hindrance);
 
 /* One step is taking long. */
 void mxh_journal_slowness(mxh_journal_t *journal);

@@ -42,7 +42,7 @@ typedef struct {
     struct mxh_agenda_ring_t active;
     apr_time_t rescan_at, poll_at;
     apr_time_t step_at; /* the earliest moment at which something that waits can go on */
-    bool is_finishing;
+    bool is_draining, is_finishing;
 } service_t;
 
 typedef struct {
@@ -57,6 +57,7 @@ typedef struct {
 
 /* Under prefork a stop comes inside a signal handler, so these are atomics and a pipe. */
 static atomic_llong grace_until, patience_until;
+static atomic_bool is_winding_down;
 static mxh_channel_t stop_channel = {-1, -1, 1};
 
 bool mxh_service_prepare(void)
@@ -76,6 +77,11 @@ apr_time_t mxh_service_stop(bool is_hurried)
         mxh_channel_send(&stop_channel, "");
     }
     return patience_until;
+}
+
+void mxh_service_wind_down(void)
+{
+    is_winding_down = true;
 }
 
 bool mxh_service_is_stopped(void)
@@ -217,14 +223,18 @@ static void supervise_visits(service_t *service, apr_time_t now)
     }
 }
 
-static void turn_attempts(service_t *service, apr_time_t now)
+static void end_attempts(service_t *service, apr_time_t now)
+{
+    for (mxh_delivery_t *delivery; (delivery = mxh_transport_take(service->transport));) {
+        mxh_senders_end_attempt(delivery, now);
+    }
+}
+
+static void start_attempts(service_t *service, apr_time_t now)
 {
     const mxh_policy_t *policy;
     mxh_delivery_t *delivery;
 
-    while ((delivery = mxh_transport_take(service->transport))) {
-        mxh_senders_end_attempt(delivery, now);
-    }
     while ((delivery = mxh_senders_start_attempt(&service->slots, &policy, now))) {
         mxh_transport_send(service->transport, delivery, policy);
     }
@@ -279,7 +289,7 @@ static void dispatch(service_t *service)
         poll_sites(service, now);
     }
     supervise_visits(service, now);
-    turn_attempts(service, now);
+    start_attempts(service, now);
     MXH_RING_EACH (agenda, &service->active, mxh_agenda_t, in_active) {
         tend(service, agenda, now);
     }
@@ -295,6 +305,7 @@ static void wait_for_news(service_t *service)
 
     mxh_transport_poll(service->transport, descriptors, count,
                        service->step_at - mxh_clock_steady());
+    end_attempts(service, mxh_clock_steady());
     if (descriptors[0].revents) {
         take_asks(service);
     }
@@ -313,6 +324,23 @@ static bool holds_rows(const service_t *service)
     return service->slots.load.bytes > 0;
 }
 
+static bool has_wound_down(service_t *service)
+{
+    bool is_draining = false;
+
+    if (!is_winding_down) {
+        return false;
+    }
+    MXH_RING_EACH (agenda, &service->active, mxh_agenda_t, in_active) {
+        if (!service->is_draining) {
+            mxh_sender_drain(&agenda->sender);
+        }
+        is_draining |= mxh_sender_is_draining(&agenda->sender);
+    }
+    service->is_draining = true;
+    return !is_draining;
+}
+
 static void finish(service_t *service)
 {
     apr_time_t deadline = mxh_service_stop(false),
@@ -328,6 +356,7 @@ static void finish(service_t *service)
 
         if (grace_until && now >= grace_until) {
             mxh_transport_abort(service->transport);
+            end_attempts(service, now);
         }
         dispatch(service);
         if (now >= deadline
@@ -368,7 +397,7 @@ bool mxh_service_run(const mxh_service_options_t *options)
     mxh_roster_init(&service->roster, service->pool);
     APR_RING_INIT(&service->active, mxh_agenda_t, in_active);
 
-    for (; !mxh_service_is_stopped(); wait_for_news(service)) {
+    for (; !mxh_service_is_stopped() && !has_wound_down(service); wait_for_news(service)) {
         dispatch(service);
         if (!options->goes_on(options->baton,
                               APR_RING_EMPTY(&service->active, mxh_agenda_t, in_active))) {

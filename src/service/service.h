@@ -32,6 +32,10 @@ bool mxh_service_run(const mxh_service_options_t *options);
  * mxh_service_run will have returned. */
 apr_time_t mxh_service_stop(bool is_hurried);
 
+/* Has the service stop once the attempts that it has in flight have ended. Until then it goes on
+ * with all else. */
+void mxh_service_wind_down(void);
+
 bool mxh_service_is_stopped(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include <apr_strings.h>
 
 #include "site/lookup.h"
+#include "webhook/store/outcomes.h"
 
 void mxh_link_init(mxh_link_t *link, mxh_table_t *key_cache, mxh_site_t *site,
                    const mxh_database_t *database)
@@ -16,6 +17,7 @@ void mxh_link_init(mxh_link_t *link, mxh_table_t *key_cache, mxh_site_t *site,
 void mxh_link_destroy(mxh_link_t *link)
 {
     mxh_db_destroy(link->db);
+    mxh_trouble_destroy(&link->trouble);
     if (link->watch) {
         mxh_watch_destroy(link->watch);
     }
@@ -27,6 +29,7 @@ mxh_visit_t *mxh_visit_create(mxh_link_t *link)
 
     visit->link = link;
     visit->pool = mxh_pool_create("mxh_visit");
+    visit->pause_news = apr_array_make(visit->pool, 0, sizeof(mxh_pause_news_t));
     return visit;
 }
 
@@ -97,33 +100,65 @@ static void watch(mxh_visit_t *visit)
     }
 }
 
+static bool record(mxh_visit_t *visit, const mxh_pauses_t *pauses)
+{
+    bool has_judged = mxh_pauses_judge(pauses, &visit->ended, visit->pause_news);
+
+    for (int i = 0; i < visit->pause_news->nelts; i++) {
+        if (!APR_ARRAY_IDX(visit->pause_news, i, mxh_pause_news_t).is_paused) {
+            mxh_scanner_restart(&visit->link->scanner);
+        }
+    }
+    return has_judged
+           && mxh_outbox_record(&visit->link->outbox, &visit->ended, pauses->max_attempts,
+                                &visit->deferred, visit->pool);
+}
+
+/* Trouble that another host has met can wait for the next poll. */
+static bool look(mxh_visit_t *visit, const mxh_pauses_t *pauses)
+{
+    mxh_link_t *link = visit->link;
+    bool is_poll = visit->look == MXH_LOOK_AT_ALL;
+
+    if (((is_poll || link->trouble.run_count) && !mxh_pauses_survey(pauses))
+        || (is_poll && !mxh_census_step(&link->census, &link->outbox, visit->pool))
+        || !mxh_scanner_look(&link->scanner, &link->outbox, visit->look, &visit->findings,
+                             visit->pool)) {
+        return false;
+    }
+    visit->next_turn_on = mxh_pauses_sift(pauses, visit->findings.ranges);
+    return true;
+}
+
+static bool claim(mxh_visit_t *visit, const mxh_pauses_t *pauses)
+{
+    mxh_claim_terms_t terms = {pauses, visit->claim.room,
+                               mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT),
+                               mxh_number(&visit->settings, MXH_CACHE_ENABLED)};
+
+    return mxh_outbox_claim(&visit->link->outbox, visit->claim.wants, visit->claim.count, &terms,
+                            &visit->claimed, visit->pool);
+}
+
 /* The claim comes last, so that its rows are sent while their lease is fresh. A step that failed
  * without stopping the rest may have cost the connection. */
 static bool work_on_outbox(mxh_visit_t *visit)
 {
     mxh_link_t *link = visit->link;
-    apr_pool_t *pool = visit->pool;
     bool uses_table = visit->ended.count || visit->look || visit->claim.count;
-    mxh_claim_terms_t terms = {visit->claim.room, mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT),
-                               mxh_number(&visit->settings, MXH_CACHE_ENABLED)};
+    mxh_pauses_t pauses = {&link->outbox, &link->trouble,
+                           mxh_number(&visit->settings, MXH_WEBHOOK_MAX_ATTEMPTS),
+                           mxh_number(&visit->settings, MXH_WEBHOOK_CATCH_UP), visit->pool};
 
-    visit->has_recorded =
-        reach(visit) && (!uses_table || mxh_outbox_open(&link->outbox, pool))
-        && mxh_outbox_record(&link->outbox, &visit->ended,
-                             mxh_number(&visit->settings, MXH_WEBHOOK_MAX_ATTEMPTS), pool);
-    visit->has_looked = visit->has_recorded
-                        && (!visit->look
-                            || mxh_scanner_look(&link->scanner, &link->outbox, visit->look,
-                                                &visit->findings, pool));
+    visit->has_recorded = reach(visit)
+                          && (!uses_table || mxh_outbox_open(&link->outbox, visit->pool))
+                          && record(visit, &pauses);
+    visit->has_looked = visit->has_recorded && (!visit->look || look(visit, &pauses));
     if (visit->has_looked && visit->watches) {
         watch(visit);
     }
     visit->has_claimed =
-        visit->has_looked
-        && (!visit->claim.count
-            || (reach(visit)
-                && mxh_outbox_claim(&link->outbox, visit->claim.wants, visit->claim.count, &terms,
-                                    &visit->claimed, pool)));
+        visit->has_looked && (!visit->claim.count || (reach(visit) && claim(visit, &pauses)));
     return visit->has_claimed;
 }
 
@@ -144,7 +179,7 @@ void mxh_visit_run(mxh_visit_t *visit)
         mxh_lookup_log_recovery(link->site);
     }
     if (visit->has_reached && mxh_visit_has_outbox_work(visit) && !work_on_outbox(visit)) {
-        link->outbox.hints_read_at = 0;
+        link->outbox.hints_read_at = link->trouble.opened_at = 0;
         note_failure(visit);
     }
     visit->is_connected = mxh_db_is_open(link->db);

@@ -8,6 +8,7 @@
 #include "service/lookups.h"
 #include "webhook/events/watch.h"
 #include "webhook/send/sender.h"
+#include "webhook/store/census.h"
 
 /* What lasts from one visit to the next. */
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
     mxh_db_t *db;
     mxh_outbox_t outbox;
     mxh_scanner_t scanner;
+    mxh_census_t census;
+    mxh_trouble_t trouble;
     mxh_watch_t *watch; /* NULL until it is first needed */
 } mxh_link_t;
 
@@ -37,8 +40,11 @@ typedef struct {
     bool has_connected; /* anew */
     bool is_connected;  /* at the end */
     bool has_read_settings;
-    mxh_settings_t settings; /* in force */
+    mxh_settings_t settings;        /* in force */
+    mxh_deliveries_t deferred;      /* outcomes that are still to be written */
+    apr_array_header_t *pause_news; /* mxh_pause_news_t */
     mxh_findings_t findings;
+    apr_int64_t next_turn_on; /* of a paused subscription, or 0 */
     bool has_watched, watch_failed;
     mxh_watch_result_t changes;
     mxh_deliveries_t claimed;

@@ -74,6 +74,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_WEBHOOK_MAX_ATTEMPTS] =
         {"MxHeadlessWebhookMaxAttempts", "webhook_max_attempts", MXH_TYPE_NUMBER, TENANT, "5",
          1, LARGEST, "Attempts before a delivery fails"},
+    [MXH_WEBHOOK_CATCH_UP] =
+        {"MxHeadlessWebhookCatchUp", NULL, MXH_TYPE_SECONDS, TENANT, "3d", 0, 2592000,
+         "How long a row that was lost to an outage can still be brought back"},
     [MXH_MANAGER_EVENTS] =
         {"MxHeadlessManagerEvents", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
          "Whether every change to the content becomes an event"},

@@ -107,7 +107,7 @@ static const char *parse_time(const mxh_setting_t *setting, const char *text, mx
     }
     return apr_psprintf(pool,
                         "a time from %" APR_INT64_T_FMT "%s to %" APR_INT64_T_FMT "s: a whole "
-                        "number of %s, or a number with ms, s, mi or h",
+                        "number of %s, or a number with ms, s, mi, h or d",
                         setting->min, whole_seconds ? "s" : "ms", setting->max * unit / 1000,
                         bare_ms ? "milliseconds" : "seconds");
 }

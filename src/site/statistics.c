@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 
+const char *const mxh_subscription_state_names[] = {"healthy", "failing", "paused"};
+
 void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t verdict,
                           bool is_shadow)
 {

@@ -9,6 +9,7 @@
 
 #define MXH_RECENT_ERRORS 4
 #define MXH_RECENT_ERROR_SIZE 256
+#define MXH_MAX_REPORTED_SUBSCRIPTIONS 64
 
 /* Requests write these without a lock. */
 typedef struct {
@@ -24,17 +25,32 @@ typedef struct {
     char text[MXH_RECENT_ERROR_SIZE];
 } mxh_recent_error_t;
 
+typedef struct {
+    apr_int64_t id;
+    apr_int64_t overdue, failed; /* -1 where it is not known */
+    enum {
+        MXH_SUBSCRIPTION_HEALTHY,
+        MXH_SUBSCRIPTION_FAILING,
+        MXH_SUBSCRIPTION_PAUSED,
+        MXH_SUBSCRIPTION_STATE_COUNT
+    } state;
+} mxh_subscription_statistics_t;
+
 /* The service writes these, under the site's lock. */
 typedef struct {
     bool is_served;         /* the service sends for this site, or watches it */
     atomic_bool is_stalled; /* its visits to the outbox keep failing */
-    bool knows_backlog;     /* the next two have been counted */
-    apr_int64_t pending, oldest_on;
+    bool knows_backlog;     /* the next four have been counted */
+    apr_int64_t overdue, oldest_on;
+    int subscription_count;
+    mxh_subscription_statistics_t subscriptions[MXH_MAX_REPORTED_SUBSCRIPTIONS];
     apr_int64_t delivered, retried, failed;
     apr_int64_t delay_seconds; /* summed over the delivered */
     apr_int64_t database_errors;
     mxh_recent_error_t errors[MXH_RECENT_ERRORS]; /* newest first */
 } mxh_outbox_statistics_t;
+
+extern const char *const mxh_subscription_state_names[MXH_SUBSCRIPTION_STATE_COUNT];
 
 void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t verdict,
                           bool is_shadow);

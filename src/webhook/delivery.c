@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/mask.h"
 
 #define FIRST_BACKOFF_SECONDS 30
@@ -47,13 +48,29 @@ void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const cha
     mxh_mask_format(delivery->error, sizeof(delivery->error), format, arguments);
     va_end(arguments);
     delivery->outcome = outcome;
-    delivery->ended_at = apr_time_now();
+    delivery->ended_at = mxh_clock_steady();
 }
 
 bool mxh_delivery_is_given_up(const mxh_delivery_t *delivery, apr_int64_t max_attempts)
 {
-    return delivery->outcome == MXH_UNUSABLE
-           || (delivery->outcome == MXH_FAILED && delivery->attempts >= max_attempts - 1);
+    return delivery->role != MXH_LOST_PROBE
+           && (delivery->outcome == MXH_UNUSABLE
+               || (delivery->outcome == MXH_FAILED && delivery->attempts >= max_attempts - 1));
+}
+
+/* A 400 or a 500 can be either: receivers answer so to a signature that they cannot check. */
+bool mxh_delivery_blames_receiver(const mxh_delivery_t *delivery)
+{
+    return delivery->outcome == MXH_FAILED
+           && (delivery->retry_after || (delivery->status != 413 && delivery->status != 422));
+}
+
+bool mxh_delivery_was_not_taken(const mxh_delivery_t *delivery)
+{
+    int status = delivery->status;
+
+    return delivery->outcome == MXH_FAILED
+           && (status ? status == 429 || status == 502 || status == 503 : !delivery->was_connected);
 }
 
 apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts)
@@ -66,9 +83,9 @@ apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts)
     return MXH_MIN(pause, MAX_BACKOFF_SECONDS);
 }
 
-apr_int64_t mxh_delivery_retry_on(const mxh_delivery_t *delivery)
+apr_time_t mxh_delivery_retry_at(const mxh_delivery_t *delivery)
 {
-    return apr_time_sec(delivery->ended_at) + mxh_delivery_backoff_seconds(delivery->attempts + 1);
+    return delivery->ended_at + MXH_SEC(mxh_delivery_backoff_seconds(delivery->attempts + 1));
 }
 
 void mxh_deliveries_push(mxh_deliveries_t *list, mxh_delivery_t *delivery)

@@ -31,13 +31,21 @@ typedef struct mxh_delivery_t {
     apr_int64_t due_on;  /* next_attempt_on before the claim, or 0 for NULL */
     apr_int64_t lease;   /* next_attempt_on while it is claimed */
     apr_time_t start_by; /* on the steady clock: a later attempt could outlast the lease */
+    enum {
+        MXH_ORDINARY,
+        MXH_PROBE,     /* the one row that a paused subscription sends */
+        MXH_LOST_PROBE /* such a row that has failed for good, and is not claimed */
+    } role;
     mxh_span_t event, url, secret, payload; /* each followed by a NUL */
     apr_size_t bytes;
 
     mxh_outcome_t outcome;
-    int status;      /* of the answer, or 0 */
-    bool is_guarded; /* the address guard refused it */
-    apr_time_t ended_at;
+    int status;              /* of the answer, or 0 */
+    bool is_guarded;         /* the address guard refused it */
+    apr_int64_t retry_after; /* the seconds that the answer asks for, or 0 */
+    bool was_connected;
+    bool halts_queue, is_judged; /* for the sender, and for the pauses */
+    apr_time_t ended_at;         /* on the steady clock */
     char error[MXH_ERROR_SIZE];
 } mxh_delivery_t;
 
@@ -57,11 +65,17 @@ void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const cha
 /* Whether its outcome leaves the row `failed`. */
 bool mxh_delivery_is_given_up(const mxh_delivery_t *delivery, apr_int64_t max_attempts);
 
+/* Whether it failed in a way that may be the receiver's fault, and not the row's. */
+bool mxh_delivery_blames_receiver(const mxh_delivery_t *delivery);
+
+/* Whether it failed before the receiver's own code could see it. */
+bool mxh_delivery_was_not_taken(const mxh_delivery_t *delivery);
+
 /* The pause after the given number of failed attempts. */
 apr_int64_t mxh_delivery_backoff_seconds(apr_int64_t attempts);
 
 /* When a row whose attempt has failed is due again. */
-apr_int64_t mxh_delivery_retry_on(const mxh_delivery_t *delivery);
+apr_time_t mxh_delivery_retry_at(const mxh_delivery_t *delivery);
 
 void mxh_deliveries_push(mxh_deliveries_t *list, mxh_delivery_t *delivery);
 mxh_delivery_t *mxh_deliveries_pop(mxh_deliveries_t *list);

@@ -15,6 +15,7 @@ from .workspace import hand_to_server_user
 TABLES = {
     "subscriptions": "mxheadless_webhook_subscriptions",
     "deliveries": "mxheadless_webhook_deliveries",
+    "trouble": "mxheadless_subscription_trouble",
     **{name: f"mxheadless_{name}" for name in (
         "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position")},
     **{name: name for name in (
@@ -130,6 +131,15 @@ class Database:
         """Skip the wait for a row's next attempt."""
         self.query("UPDATE {deliveries} SET next_attempt_on = ? WHERE id = ?",
                    int(time.time()) - 1, delivery_id)
+
+    def pass_time(self, seconds):
+        """Move the outbox's times back, which to a sender with no claim is time going on."""
+        self.run_together(
+            ("UPDATE {deliveries} SET created_on = created_on - ?,"
+             " next_attempt_on = next_attempt_on - ? WHERE status <> 'delivered'",
+             seconds, seconds),
+            *[("UPDATE {trouble} SET time = time - ? WHERE time > ?", seconds, seconds)]
+            * bool(self.has_table("trouble")))
 
     def wait_until_watched(self, timeout=10):
         """Wait until the first start has recorded the content, so that changes give events."""

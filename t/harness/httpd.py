@@ -34,6 +34,8 @@ TROUBLE = re.compile(r":(warn|error|crit|alert|emerg)\]|exit signal|seg fault|Sa
 WORKERS_BUSY = r"MaxRequestWorkers"
 # Installing httpd does not upgrade an OpenSSL that is already there.
 OLDER_OPENSSL = r"AH01882"
+# Any test whose receiver keeps failing gets this.
+PAUSED = r"subscription \d+ is paused"
 
 Access = collections.namedtuple("Access", "address request status verdict identity")
 ACCESS_FORMAT = r"%a\t%r\t%>s\t%{MXHEADLESS_VERDICT}e\t%{MXHEADLESS_IDENTITY}e"
@@ -53,7 +55,7 @@ class Httpd(Server):
         self.client = Client(self.port)
         self.config_path = self.root / "httpd.conf"
         self._prefix, self._arguments = prefix, arguments
-        self._expected = [WORKERS_BUSY, OLDER_OPENSSL]
+        self._expected = [WORKERS_BUSY, OLDER_OPENSSL, PAUSED]
         self._starts_seen = 0
         if preload := os.environ.get("MXH_PRELOAD"):
             self.env["LD_PRELOAD"] = preload

@@ -55,6 +55,16 @@ def kill_sender(server):
     wait_until(lambda: pid not in server.child_pids(), what="the sender to die")
 
 
+def disturb(server, kind):
+    if kind == "killed senders":
+        kill_sender(server)
+    elif kind == "killed servers":
+        server.kill()
+        server.start()
+    else:
+        server.graceful()
+
+
 def peak_memory_mib(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) / 1024

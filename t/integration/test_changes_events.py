@@ -213,7 +213,8 @@ def test_write_through_the_api_gets_only_the_tags_that_it_lacks(watched, site, m
     mxheadless("emit", "resources.updated", f"--id={child}", *database.flags, check=True)
     _, first, again = watched.expect(*resources("updated", child, child, child))
     assert first.row["next_attempt_on"] is None
-    assert 300 <= again.row["next_attempt_on"] - again.row["created_on"] <= 301
+    assert 300 <= again.row["next_attempt_on"] - first.row["created_on"] <= 302
+    assert again.row["created_on"] == again.row["next_attempt_on"]
     assert (first.data, first.tags) == (again.data, again.tags)
     # A receiver that drops repeats by id must not drop this one.
     assert first["id"] != again["id"]

@@ -85,7 +85,7 @@ def test_modx_settings_are_honoured(mxheadless, database, make_site, make_receiv
     database.queue(database.add_subscription(make_receiver(Answer(503)).url), 3)
 
     result = mxheadless("worker", cwd=site.root)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and result.stderr.count("\n") == result.stderr.count("paused") == 1
     assert database.count("deliveries", "status = 'failed' AND last_error = 'HTTP 503'") == 2
 
 

@@ -56,7 +56,7 @@ def test_one_tenants_many_sites_hold_up_no_neighbour(httpd, mariadb, make_databa
 
     in_parallel(len(folders), lambda n: server.client.get(f"/{folders[n]}{API}", her.host), 16)
     if trouble == "silent receiver":
-        silent.wait_for(192)
+        silent.wait_for(120)
 
     assert_served_at_once(server, him, his, make_receiver())
     silent.stop()

@@ -154,7 +154,7 @@ def test_the_outbox(httpd, site, database, make_receiver):
     for outcome, count in ("delivered", 3), ("retried", 1), ("failed", 1):
         wait_for_metric(
             server, f'delivery_attempts_total{{site="shop",outcome="{outcome}"}}', count)
-    wait_for_metric(server, 'outbox_pending{site="shop"}', 5)
+    wait_for_metric(server, 'outbox_pending{site="shop"}', 1)
     figures, elapsed = metrics(server), time.time() - now + 1
     assert 499 <= figures['outbox_oldest_age_seconds{site="shop"}'] <= 500 + elapsed
     assert 297 <= figures['delivery_delay_seconds_sum{site="shop"}'] <= 3 * (100 + elapsed)
@@ -163,7 +163,7 @@ def test_the_outbox(httpd, site, database, make_receiver):
     page = Page(server)
     shown = page.row_after("Webhooks pending")
     assert (shown["Webhooks pending"], shown["Delivered"], shown["Failed for good"]) == (
-        "5", "3", "1")
+        "1", "3", "1")
     assert f"subscription {failing}: HTTP 503" in page.text
     assert database.password not in page.text and "test-secret" not in page.text
     assert_promtool_passes(server)
@@ -265,6 +265,23 @@ def test_an_untrusted_local_proxy_is_named_once(httpd, mpm, site, make_site):
     figures = metrics(server)
     assert (figures['untrusted_proxy{site="shop"}'], figures['untrusted_proxy{site="blog"}']) == (
         1, 0)
+
+
+@pytest.mark.parametrize("place", [".htaccess", "server"])
+def test_the_note_goes_once_the_proxy_is_trusted(httpd, site, place):
+    trust = "MxHeadlessTrustedProxies 127.0.0.1"
+    server = httpd(STATUS + site.virtual_host(SHOP))
+    server.client.get(API, {"X-Forwarded-For": "192.0.2.1"})
+    assert metrics(server)['untrusted_proxy{site="shop"}'] == 1
+
+    if place == "server":
+        server.reload(STATUS + site.virtual_host(f"{SHOP}\n{trust}"))
+    else:
+        site.htaccess(trust)
+        server.client.get(API, {"X-Forwarded-For": "192.0.2.1"})
+
+    assert metrics(server)['untrusted_proxy{site="shop"}'] == 0
+    assert "X-Forwarded-For" not in Page(server).text
 
 
 def test_the_page_is_closed_until_its_location_has_a_require(httpd, site):

@@ -247,7 +247,8 @@ def test_rows_claimed_ahead_are_not_sent_twice_when_the_receiver_slows_down(
     assert sorted(receiver.delivery_ids()) == list(range(1, 401))
 
 
-@pytest.mark.parametrize("status", [200, 500])
+# Eight 500s would pause the subscription.
+@pytest.mark.parametrize("status", [200, 422])
 @pytest.mark.parametrize("difference", ["none", "payload"])
 def test_an_outcome_is_not_written_to_a_later_row_with_the_same_id(
         httpd, any_database, make_receiver, status, difference):

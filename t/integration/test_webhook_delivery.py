@@ -97,8 +97,7 @@ def test_only_pending_rows_that_are_due_are_sent(httpd, any_database, receiver):
 
 def test_only_2xx_is_success(httpd, database, make_receiver):
     receiver = make_receiver(lambda request: Answer(int(request.body)))
-    subscription = database.add_subscription(receiver.url)
-    rows = {status: database.queue(subscription, payload=str(status))
+    rows = {status: database.queue(database.add_subscription(receiver.url), payload=str(status))
             for status in (200, 201, 202, 204, 299, 300, 304, 400, 401, 410, 429, 500, 503)}
     httpd(sending(database))
 
@@ -271,6 +270,8 @@ def test_no_statement_needs_skip_locked(httpd, database, make_receiver):
         sql = "\n".join(statements())
 
     assert "UPDATE `modx_mxheadless_webhook_deliveries`" in sql
+    # A server skips a comment that is for a later version.
+    sql = re.sub(r"/\*M?!\d+ .*?\*/", "", sql)
     assert not re.search(r"SKIP\s+LOCKED|NOWAIT|RETURNING|ALTER\s", sql, re.IGNORECASE)
 
 

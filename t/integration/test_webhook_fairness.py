@@ -5,6 +5,7 @@ import threading
 import time
 
 from harness import Answer, wait_until
+from harness.httpd import PAUSED
 from harness.sender import (DATABASE_TROUBLE, memory_probe_env, peak_memory_mib, sender_pid,
                             sending, wake)
 
@@ -19,7 +20,7 @@ def seconds_until_received(server, database, receiver):
 
 
 def test_concurrency_1_sends_first_attempts_in_order(httpd, any_database, make_receiver):
-    receivers = [make_receiver(lambda request: Answer(500 if request.delivery_id % 7 else 200))
+    receivers = [make_receiver(lambda request: Answer(200 if request.delivery_id % 4 else 500))
                  for _ in range(2)]
     subscriptions = [any_database.add_subscription(receiver.url) for receiver in receivers]
     for subscription in subscriptions * 3:
@@ -86,18 +87,21 @@ def test_100000_rows_for_a_closed_port_delay_nobody(httpd, workspace, database, 
     dead = database.add_subscription(f"http://127.0.0.1:{workspace.reserve_port()}/")
     database.queue(dead, 100_000)
     server = httpd(sending(database))
-    database.wait_for_delivery(1000, attempts=1)
+    server.wait_for_log(PAUSED)
 
     assert seconds_until_received(server, database, receiver) < 1
 
 
-def test_silent_receivers_cannot_take_every_slot(httpd, database, receiver, make_receiver):
+def test_200_silent_receivers_cannot_take_every_slot(httpd, database, receiver, make_receiver):
     silent = make_receiver(Answer(silent=True))
-    # Forty subscriptions want 320 slots of the 256.
-    for _ in range(40):
-        database.queue(database.add_subscription(silent.url), 20)
-    server = httpd(sending(database))
-    silent.wait_for(128)
+    server = httpd(sending(database, "MxHeadlessWebhookTimeout 60s"))
+    # The first have had time to ask for all their slots when the rest come.
+    for count in 40, 160:
+        for _ in range(count):
+            database.queue(database.add_subscription(silent.url), 20)
+        wake(server)
+        silent.wait_for(count)
+    silent.wait_for(200)
 
     assert seconds_until_received(server, database, receiver) < 1
     silent.stop()
@@ -190,9 +194,9 @@ def test_healthy_receiver_gets_several_slots_beside_many_silent_ones(httpd, data
     for _ in range(8):
         database.queue(database.add_subscription(silent.url), 20)
     httpd(sending(database, "MxHeadlessWebhookConcurrency 8 64"))
-    silent.wait_for(48)
+    silent.wait_for(8)
 
     database.queue(database.add_subscription(healthy.url), 20)
 
     healthy.wait_for(1 + 4)
-    assert len(silent.requests) == 48
+    assert len(silent.requests) < 16

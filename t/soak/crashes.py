@@ -4,20 +4,10 @@ import collections
 import random
 
 from harness import Httpd, MariaDb, Receiver, Workspace
-from harness.sender import kill_sender, sending, wake
+from harness.sender import disturb, sending, wake
 
 ROWS = 100_000
 DISTURBANCES = {"killed senders": 90, "killed servers": 10, "reloads": 100}
-
-
-def disturb(server, kind):
-    if kind == "killed senders":
-        kill_sender(server)
-    elif kind == "killed servers":
-        server.kill()
-        server.start()
-    else:
-        server.graceful()
 
 
 def run():

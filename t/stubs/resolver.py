@@ -1,8 +1,6 @@
 """Host names for a server under test, answered by resolver.c."""
 
-import os
-import subprocess
-from pathlib import Path
+from .preload import preload
 
 
 class Resolver:
@@ -10,12 +8,7 @@ class Resolver:
 
     def __init__(self, workspace):
         self._names = workspace.directory("names")
-        library = workspace.directory("resolver", writable=False) / "resolver.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror",
-                        "-o", library, Path(__file__).with_suffix(".c"), "-ldl"], check=True)
-        # A sanitizer's runtime insists on being first.
-        preload = f"{os.environ.get('MXH_PRELOAD', '')} {library}".strip()
-        self.env = {"LD_PRELOAD": preload, "STUB_RESOLVER": str(self._names)}
+        self.env = {"LD_PRELOAD": preload(workspace, "resolver"), "STUB_RESOLVER": str(self._names)}
 
     def add(self, name, *answers, delay=0):
         """Look-ups get the answers in turn, then the last again; each is a list of addresses."""

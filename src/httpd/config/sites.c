@@ -135,6 +135,8 @@ static void review(const census_t *census, mxh_site_t *site)
         mxh_registry_forget(mxh_sites, site);
         return;
     }
+    /* The new configuration may have dealt with it. If not, its next request says so. */
+    site->requests.has_untrusted_proxy = false;
     memcpy(&profile, &known, sizeof(profile));
     if (profile.rank && !census->is_entered[site->index]) {
         *mxh_registry_seen_on(mxh_sites, site) = mxh_clock_unix();

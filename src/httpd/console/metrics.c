@@ -77,12 +77,51 @@ static void write_proxy(const writer_t *writer, const mxh_site_report_t *site)
 
 static void write_pending(const writer_t *writer, const mxh_site_report_t *site)
 {
-    write_sample(writer, "", site->outbox->pending);
+    write_sample(writer, "", site->outbox->overdue);
 }
 
 static void write_oldest(const writer_t *writer, const mxh_site_report_t *site)
 {
     write_sample(writer, "", mxh_report_oldest_age(writer->report, site->outbox));
+}
+
+static void write_subscription_states(const writer_t *writer, const mxh_site_report_t *site)
+{
+    for (int i = 0; i < site->outbox->subscription_count; i++) {
+        const mxh_subscription_statistics_t *subscription = &site->outbox->subscriptions[i];
+
+        for (unsigned state = 0; state < MXH_SUBSCRIPTION_STATE_COUNT; state++) {
+            ap_rprintf(writer->r,
+                       "mxheadless_%s{%s,subscription=\"%" APR_INT64_T_FMT "\",state=\"%s\"} %d\n",
+                       writer->family, writer->label, subscription->id,
+                       mxh_subscription_state_names[state], subscription->state == state);
+        }
+    }
+}
+
+static void write_subscription_rows(const writer_t *writer, const mxh_site_report_t *site,
+                                    bool failed)
+{
+    for (int i = 0; i < site->outbox->subscription_count; i++) {
+        const mxh_subscription_statistics_t *subscription = &site->outbox->subscriptions[i];
+        apr_int64_t rows = failed ? subscription->failed : subscription->overdue;
+
+        if (rows >= 0) {
+            write_labelled(writer, "subscription",
+                           apr_psprintf(writer->r->pool, "%" APR_INT64_T_FMT, subscription->id),
+                           rows);
+        }
+    }
+}
+
+static void write_subscription_overdue(const writer_t *writer, const mxh_site_report_t *site)
+{
+    write_subscription_rows(writer, site, false);
+}
+
+static void write_subscription_failed(const writer_t *writer, const mxh_site_report_t *site)
+{
+    write_subscription_rows(writer, site, true);
 }
 
 static void write_attempts(const writer_t *writer, const mxh_site_report_t *site)
@@ -141,8 +180,15 @@ static const struct {
      "1 if a local peer that is not trusted has sent X-Forwarded-For."},
     {"database_up", "gauge", DATABASE, write_database_up,
      "0 while the database is slow or cannot be reached."},
-    {"outbox_pending", "gauge", BACKLOG, write_pending, "Pending rows in the outbox."},
-    {"outbox_oldest_age_seconds", "gauge", BACKLOG, write_oldest, "Age of the oldest pending row."},
+    {"outbox_pending", "gauge", BACKLOG, write_pending,
+     "Pending rows that are due, or have had an attempt."},
+    {"outbox_oldest_age_seconds", "gauge", BACKLOG, write_oldest, "Age of the oldest such row."},
+    {"subscription_state", "gauge", BACKLOG, write_subscription_states,
+     "1 for the state that a subscription is in."},
+    {"subscription_overdue", "gauge", BACKLOG, write_subscription_overdue,
+     "A subscription's pending rows that are due, or have had an attempt."},
+    {"subscription_failed", "gauge", BACKLOG, write_subscription_failed,
+     "A subscription's rows that have failed for good."},
     {"delivery_attempts_total", "counter", OUTBOX, write_attempts, "Webhook attempts, by outcome."},
     {"delivery_delay_seconds", "summary", OUTBOX, write_delay,
      "From the queueing of a row to its delivery."},

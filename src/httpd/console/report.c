@@ -112,7 +112,7 @@ const mxh_report_t *mxh_report_gather(apr_pool_t *pool)
 
 apr_int64_t mxh_report_oldest_age(const mxh_report_t *report, const mxh_outbox_statistics_t *outbox)
 {
-    return outbox->pending && outbox->oldest_on > 0 && outbox->oldest_on < report->now
+    return outbox->overdue && outbox->oldest_on > 0 && outbox->oldest_on < report->now
                ? report->now - outbox->oldest_on
                : 0;
 }

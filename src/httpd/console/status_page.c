@@ -120,6 +120,35 @@ static void write_errors(request_rec *r, const mxh_report_t *report,
     ap_rputs("</table>", r);
 }
 
+static void write_known(request_rec *r, apr_int64_t number)
+{
+    if (number < 0) {
+        ap_rputs(UNKNOWN_CELL, r);
+    }
+    else {
+        write_cell(r, number, "");
+    }
+}
+
+static void write_subscriptions(request_rec *r, const mxh_outbox_statistics_t *outbox)
+{
+    ap_rputs("<table><tr><th>Subscription</th><th>State</th><th>Overdue</th><th "
+             "colspan=\"3\">Failed rows</th></tr>",
+             r);
+    for (int i = 0; i < outbox->subscription_count; i++) {
+        const mxh_subscription_statistics_t *subscription = &outbox->subscriptions[i];
+
+        ap_rputs("<tr>", r);
+        write_cell(r, subscription->id, "");
+        write_text(r, subscription->state ? "<td class=\"bad\">" : "<td>",
+                   mxh_subscription_state_names[subscription->state], "</td>");
+        write_known(r, subscription->overdue);
+        write_known(r, subscription->failed);
+        ap_rputs("</tr>", r);
+    }
+    ap_rputs("</table>", r);
+}
+
 static void write_outbox(request_rec *r, const mxh_report_t *report, const mxh_site_report_t *site)
 {
     const mxh_outbox_statistics_t *outbox = site->outbox;
@@ -128,7 +157,7 @@ static void write_outbox(request_rec *r, const mxh_report_t *report, const mxh_s
              "<th>Mean delay</th><th>Retries</th><th>Failed for good</th></tr><tr>",
              r);
     if (site->knows_backlog) {
-        write_cell(r, outbox->pending, "");
+        write_cell(r, outbox->overdue, "");
         write_cell(r, mxh_report_oldest_age(report, outbox), " s");
     }
     else {
@@ -144,6 +173,9 @@ static void write_outbox(request_rec *r, const mxh_report_t *report, const mxh_s
     write_cell(r, outbox->retried, "");
     write_cell(r, outbox->failed, "");
     ap_rputs("</tr></table>", r);
+    if (site->knows_backlog && outbox->subscription_count) {
+        write_subscriptions(r, outbox);
+    }
     if (outbox->errors[0].time) {
         write_errors(r, report, outbox->errors);
     }

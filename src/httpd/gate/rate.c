@@ -37,6 +37,17 @@ static void warn_of_untrusted_proxy(const mxh_decision_t *decision)
     }
 }
 
+static void note_trusted_proxy(const mxh_decision_t *decision)
+{
+    mxh_site_t *site = decision->match.site;
+
+    if (site && site->requests.has_untrusted_proxy
+        && memcmp(&site->requests.untrusted_proxy, &decision->client, sizeof(decision->client))
+               == 0) {
+        site->requests.has_untrusted_proxy = false;
+    }
+}
+
 /* False for a client that is exempt. */
 static bool find_client(mxh_decision_t *decision)
 {
@@ -49,6 +60,7 @@ static bool find_client(mxh_decision_t *decision)
                             &decision->client);
     decision->via_proxy = trusted.count && mxh_networks_hold(trusted, &decision->client);
     if (forwarded_for && decision->via_proxy) {
+        note_trusted_proxy(decision);
         mxh_client_unwrap(&decision->client, forwarded_for, trusted);
     }
     else if (forwarded_for) {

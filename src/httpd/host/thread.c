@@ -1,10 +1,13 @@
 #include "httpd/host/thread.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include <httpd.h>
 
 #include <ap_mpm.h>
+
+#include <apr_signal.h>
 
 #include "base/calls.h"
 #include "base/descriptors.h"
@@ -31,25 +34,53 @@ static bool is_stopped_by_signal(void)
     return sigismember(&blocked, SIGTERM) == 1 || sigismember(&blocked, SIGHUP) == 1;
 }
 
-static apr_time_t stop_service(bool is_graceful)
+static void hurry(int signal_number)
 {
-    int threaded = 0;
+    int saved = errno;
+
+    (void)signal_number;
+    mxh_service_stop(true);
+    errno = saved;
+}
+
+/* A child that is only being replaced lets slow receivers answer: under a low
+ * MaxConnectionsPerChild no child would last until they do. It does not where it would keep its
+ * successor from starting. */
+static void end_service(bool is_graceful)
+{
+    int threaded = 0, children = 0;
 
     ap_mpm_query(AP_MPMQ_IS_THREADED, &threaded);
-    return mxh_service_stop(threaded ? !is_graceful : is_stopped_by_signal());
+    ap_mpm_query(AP_MPMQ_HARD_LIMIT_DAEMONS, &children);
+
+    bool is_hurried = threaded ? !is_graceful : is_stopped_by_signal();
+    if (!is_hurried && children > 1) {
+        mxh_service_wind_down();
+    }
+    if (is_hurried || children == 1 || !mxh_duty_is_on()) {
+        mxh_service_stop(is_hurried);
+    }
 }
 
 void mxh_thread_stop(apr_pool_t *pchild, int graceful)
 {
     (void)pchild;
-    stop_service(graceful);
+    end_service(graceful);
 }
 
 static apr_status_t await_end(void *unused)
 {
-    apr_time_t deadline = stop_service(false) + EXIT_MARGIN;
-
     (void)unused;
+    end_service(true);
+    /* The MPM has stopped listening for these, which tell of a stop or a hard restart. */
+    if (!mxh_service_is_stopped()) {
+        apr_signal(SIGTERM, hurry);
+        apr_signal(SIGHUP, hurry);
+    }
+    while (mxh_duty_is_on() && !mxh_service_is_stopped()) {
+        apr_sleep(MXH_MSEC(1));
+    }
+    apr_time_t deadline = mxh_service_stop(false) + EXIT_MARGIN;
     while (mxh_duty_is_on() && mxh_clock_steady() < deadline) {
         apr_sleep(MXH_MSEC(1));
     }

@@ -6,8 +6,8 @@
 
 #include <curl/curl.h>
 
-/* HTTP/1.1 to the URL itself, with no proxy, no signal and no redirect. `error` must outlast the
- * request. */
+/* HTTP/1.1 to the URL itself, with no proxy, no signal and no redirect. A timeout of 0 is none.
+ * `error` must outlast the request. */
 void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms,
                             char error[CURL_ERROR_SIZE]);
 

@@ -13,7 +13,10 @@
 #define MAX_ANSWER_BYTES 65536
 #define MAX_EVENT_BYTES 512
 #define EXCERPT_BYTES 120
-#define CONNECTIONS_IDLE_LIFETIME MXH_SEC(60)
+
+/* Together these bound how long a name's former address is used. */
+#define CONNECTIONS_LIFETIME MXH_SEC(30)
+#define NAME_LIFETIME_SECONDS 30L
 
 /* The guard runs when a socket is opened. So each policy keeps its own connections: otherwise one
  * site could reuse a connection to a private address that only another may reach. */
@@ -22,13 +25,13 @@ typedef struct connections_t {
     apr_uint64_t policy;
     CURLSH *share;
     int users;
-    apr_time_t used_at;
+    apr_time_t closes_at; /* from then on, no attempt joins them */
 } connections_t;
 
 typedef struct attempt_t {
     APR_RING_ENTRY(attempt_t) link;
     CURL *easy;
-    mxh_delivery_t *delivery;
+    mxh_delivery_t *delivery; /* NULL once the attempt is over, and only its look-up goes on */
     mxh_policy_t policy;
     mxh_url_t url;
     connections_t *connections;
@@ -36,7 +39,7 @@ typedef struct attempt_t {
     apr_time_t deadline;
 
     mxh_reach_t reach; /* over TLS, the kind of address that this pass may connect to */
-    bool opened, met_unverified;
+    bool is_resolving, opened, met_unverified;
     char refused[MXH_ADDRESS_TEXT_SIZE];
 
     int status; /* once the final answer's head is complete */
@@ -54,6 +57,7 @@ struct mxh_transport_t {
     connections_t *connections;
     mxh_deliveries_t ended;
     apr_time_t pruned_at;
+    apr_time_t deadline; /* no attempt has an earlier one; or 0 */
     bool has_new;
 };
 
@@ -65,6 +69,10 @@ mxh_transport_t *mxh_transport_create(int max_connections)
         abort();
     }
     curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, (long)max_connections);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    /* Or twenty slow names would hold up all others. */
+    curl_multi_setopt(transport->multi, CURLMOPT_RESOLVE_THREADS_MAX, 2L * max_connections);
+#endif
     transport->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     APR_RING_INIT(&transport->running, attempt_t, link);
     APR_RING_INIT(&transport->spare, attempt_t, link);
@@ -74,14 +82,16 @@ mxh_transport_t *mxh_transport_create(int max_connections)
 static connections_t *join_connections(mxh_transport_t *transport, const mxh_policy_t *policy)
 {
     connections_t *connections = transport->connections;
+    apr_time_t now = mxh_clock_steady();
 
-    while (connections && connections->policy != policy->digest) {
+    while (connections
+           && (connections->policy != policy->digest || connections->closes_at <= now)) {
         connections = connections->next;
     }
     if (!connections) {
         connections = mxh_alloc(sizeof(*connections));
-        *connections =
-            (connections_t){transport->connections, policy->digest, curl_share_init(), .users = 0};
+        *connections = (connections_t){transport->connections, policy->digest, curl_share_init(),
+                                       .closes_at = now + CONNECTIONS_LIFETIME};
         if (!connections->share) {
             abort();
         }
@@ -93,12 +103,12 @@ static connections_t *join_connections(mxh_transport_t *transport, const mxh_pol
     return connections;
 }
 
-static void close_connections(mxh_transport_t *transport, apr_time_t idle_since)
+static void close_connections(mxh_transport_t *transport, apr_time_t now)
 {
     for (connections_t **link = &transport->connections; *link;) {
         connections_t *connections = *link;
 
-        if (connections->users || connections->used_at > idle_since) {
+        if (connections->users || connections->closes_at > now) {
             link = &connections->next;
             continue;
         }
@@ -112,6 +122,10 @@ void mxh_transport_destroy(mxh_transport_t *transport)
 {
     attempt_t *attempt = APR_RING_FIRST(&transport->spare);
 
+    /* libcurl would wait for the look-ups that go on. The process is about to exit anyway. */
+    if (!APR_RING_EMPTY(&transport->running, attempt_t, link)) {
+        return;
+    }
     while (attempt != APR_RING_SENTINEL(&transport->spare, attempt_t, link)) {
         attempt_t *next = APR_RING_NEXT(attempt, link);
 
@@ -128,13 +142,23 @@ void mxh_transport_destroy(mxh_transport_t *transport)
     free(transport);
 }
 
+static int start_resolving(void *resolver, void *reserved, void *data)
+{
+    attempt_t *attempt = data;
+
+    (void)resolver, (void)reserved;
+    attempt->is_resolving = !attempt->opened;
+    return 0;
+}
+
 static curl_socket_t open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *target)
 {
     attempt_t *attempt = data;
     mxh_address_t address;
 
     (void)purpose;
-    if (!mxh_address_from_socket(&target->addr, &address)) {
+    attempt->is_resolving = false;
+    if (!attempt->delivery || !mxh_address_from_socket(&target->addr, &address)) {
         return CURL_SOCKET_BAD;
     }
     mxh_reach_t reach = mxh_policy_reach(&attempt->policy, &attempt->url, &address);
@@ -217,14 +241,16 @@ static void make_headers(attempt_t *attempt)
 static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach_t reach)
 {
     const mxh_delivery_t *delivery = attempt->delivery;
-    long left_ms = (long)((attempt->deadline - mxh_clock_steady() + 999) / 1000);
     CURL *easy = attempt->easy;
 
     attempt->reach = reach;
     curl_easy_reset(easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, attempt);
     curl_easy_setopt(easy, CURLOPT_SHARE, attempt->connections->share);
-    mxh_options_set_common(easy, delivery->url.data, MXH_MAX(left_ms, 1L), attempt->curl_error);
+    mxh_options_set_common(easy, delivery->url.data, 0, attempt->curl_error);
+    curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, NAME_LIFETIME_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, start_resolving);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, attempt);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, attempt->headers);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, (long)delivery->payload.size);
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, delivery->payload.data);
@@ -307,6 +333,7 @@ void mxh_transport_send(mxh_transport_t *transport, mxh_delivery_t *delivery,
     attempt->url = url;
     attempt->connections = join_connections(transport, policy);
     attempt->deadline = mxh_clock_steady() + MXH_MSEC(policy->timeout_ms);
+    transport->deadline = mxh_clock_earlier(transport->deadline, attempt->deadline);
     make_headers(attempt);
     start_pass(transport, attempt, MXH_REACH_VERIFIED);
 }
@@ -318,7 +345,10 @@ static void judge_answer(const attempt_t *attempt)
     mxh_span_t body = {attempt->excerpt, MXH_MIN(attempt->answer_size, EXCERPT_BYTES)};
     char excerpt[EXCERPT_BYTES + 1];
     const char *location = NULL;
+    curl_off_t retry_after = 0;
 
+    curl_easy_getinfo(attempt->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    delivery->retry_after = MXH_MAX(retry_after, 0);
     delivery->status = attempt->status;
     if (attempt->status / 100 == 3) {
         curl_easy_getinfo(attempt->easy, CURLINFO_REDIRECT_URL, &location);
@@ -344,6 +374,11 @@ static void judge_silence(const attempt_t *attempt, CURLcode code)
     else if (attempt->answer_size > MAX_ANSWER_BYTES) {
         mxh_delivery_end(attempt->delivery, MXH_FAILED, "The answer's headers exceed 64 KB");
     }
+    else if (code == CURLE_OPERATION_TIMEDOUT && !*attempt->curl_error) {
+        mxh_delivery_end(
+            attempt->delivery, MXH_FAILED, "%s timed out after %" APR_INT64_T_FMT " milliseconds",
+            attempt->is_resolving ? "Resolving" : "Operation", attempt->policy.timeout_ms);
+    }
     else if (code == CURLE_OK) {
         mxh_delivery_end(attempt->delivery, MXH_FAILED, "The answer ended inside its headers");
     }
@@ -353,19 +388,54 @@ static void judge_silence(const attempt_t *attempt, CURLcode code)
     }
 }
 
-static void retire(mxh_transport_t *transport, attempt_t *attempt)
+static void hand_back(mxh_transport_t *transport, attempt_t *attempt)
 {
+    long sent_bytes = 0;
+
     if (attempt->status) {
         judge_answer(attempt);
     }
+    curl_easy_getinfo(attempt->easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    attempt->delivery->was_connected = sent_bytes > 0;
+    mxh_deliveries_push(&transport->ended, attempt->delivery);
+    attempt->delivery = NULL;
+}
+
+static void retire(mxh_transport_t *transport, attempt_t *attempt)
+{
     curl_multi_remove_handle(transport->multi, attempt->easy);
     curl_easy_setopt(attempt->easy, CURLOPT_SHARE, NULL);
     curl_slist_free_all(attempt->headers);
     attempt->connections->users--;
-    attempt->connections->used_at = mxh_clock_steady();
-    mxh_deliveries_push(&transport->ended, attempt->delivery);
     APR_RING_REMOVE(attempt, link);
     APR_RING_INSERT_HEAD(&transport->spare, attempt, attempt_t, link);
+}
+
+/* To end a transfer whose name is being resolved, libcurl may wait for the resolver, and all other
+ * transfers with it. So such a one runs on without its delivery, and is refused a socket. */
+static void cut_short(mxh_transport_t *transport, attempt_t *attempt)
+{
+    hand_back(transport, attempt);
+    if (!attempt->is_resolving) {
+        retire(transport, attempt);
+    }
+}
+
+static void end_overdue(mxh_transport_t *transport, apr_time_t now)
+{
+    transport->deadline = 0;
+    MXH_RING_EACH (attempt, &transport->running, attempt_t, link) {
+        if (attempt->delivery && attempt->deadline > now) {
+            transport->deadline = mxh_clock_earlier(transport->deadline, attempt->deadline);
+        }
+        else if (attempt->delivery) {
+            *attempt->curl_error = '\0';
+            if (!attempt->status) {
+                judge_silence(attempt, CURLE_OPERATION_TIMEDOUT);
+            }
+            cut_short(transport, attempt);
+        }
+    }
 }
 
 static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
@@ -375,6 +445,10 @@ static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &data);
     attempt_t *attempt = data;
 
+    if (!attempt->delivery) {
+        retire(transport, attempt);
+        return;
+    }
     /* Whether to check the certificate depends on the address, which is known only now. The second
      * pass checks none, and may connect to nothing but such addresses. */
     if (attempt->met_unverified && !attempt->opened && attempt->reach == MXH_REACH_VERIFIED) {
@@ -385,12 +459,16 @@ static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
     if (!attempt->status) {
         judge_silence(attempt, code);
     }
+    hand_back(transport, attempt);
     retire(transport, attempt);
 }
 
 void mxh_transport_poll(mxh_transport_t *transport, struct curl_waitfd *descriptors, int count,
                         apr_interval_time_t max_wait)
 {
+    if (transport->deadline) {
+        max_wait = MXH_MIN(max_wait, transport->deadline - mxh_clock_steady());
+    }
     bool has_work = transport->has_new || transport->ended.count || max_wait <= 0;
     const CURLMsg *message;
     int unused;
@@ -405,9 +483,12 @@ void mxh_transport_poll(mxh_transport_t *transport, struct curl_waitfd *descript
         end_pass(transport, message->easy_handle, message->data.result);
     }
     apr_time_t now = mxh_clock_steady();
+    if (transport->deadline && now >= transport->deadline) {
+        end_overdue(transport, now);
+    }
     if (now - transport->pruned_at > MXH_SEC(1)) {
         transport->pruned_at = now;
-        close_connections(transport, now - CONNECTIONS_IDLE_LIFETIME);
+        close_connections(transport, now);
     }
 }
 
@@ -423,7 +504,9 @@ mxh_delivery_t *mxh_transport_take(mxh_transport_t *transport)
 
 void mxh_transport_abort(mxh_transport_t *transport)
 {
-    while (!APR_RING_EMPTY(&transport->running, attempt_t, link)) {
-        retire(transport, APR_RING_FIRST(&transport->running));
+    MXH_RING_EACH (attempt, &transport->running, attempt_t, link) {
+        if (attempt->delivery) {
+            cut_short(transport, attempt);
+        }
     }
 }

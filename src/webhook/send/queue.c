@@ -66,8 +66,8 @@ static void advance_tick(mxh_queue_t *queue, apr_time_t now)
 int mxh_queue_appetite(mxh_queue_t *queue, int concurrency, apr_time_t now)
 {
     /* With one slot, rows go in order. Claiming more could overtake some that are then released. */
-    if (!queue->range_count || now < queue->claim_after || queue->bytes >= MAX_BYTES_AHEAD
-        || (concurrency == 1 && queue->ready.count)) {
+    if (!queue->range_count || queue->halts || queue->is_draining || now < queue->claim_after
+        || queue->bytes >= MAX_BYTES_AHEAD || (concurrency == 1 && queue->ready.count)) {
         return 0;
     }
     advance_tick(queue, now);
@@ -89,11 +89,15 @@ mxh_want_t mxh_queue_take_want(mxh_queue_t *queue, int rows)
     return want;
 }
 
-void mxh_queue_note_end(mxh_queue_t *queue, const mxh_delivery_t *delivery, apr_time_t now)
+void mxh_queue_note_end(mxh_queue_t *queue, mxh_delivery_t *delivery, apr_time_t now)
 {
     advance_tick(queue, now);
     queue->recently_ended[0]++;
     queue->in_flight--;
     queue->bytes -= (apr_int64_t)delivery->bytes;
+    queue->is_draining &= queue->in_flight > 0;
+    delivery->halts_queue = mxh_delivery_blames_receiver(delivery)
+                            && (delivery->retry_after || queue->health == MXH_FAILING);
+    queue->halts += delivery->halts_queue;
     queue->health = delivery->outcome == MXH_FAILED ? MXH_FAILING : MXH_HEALTHY;
 }

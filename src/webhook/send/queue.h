@@ -26,6 +26,9 @@ typedef struct mxh_queue_t {
         MXH_FAILING
     } health; /* by its last attempt */
 
+    int halts; /* unrecorded failures that may pause it: it starts nothing meanwhile */
+    bool is_draining;
+
     int recently_ended[2]; /* in this tick and in the one before */
     apr_int64_t tick;
     apr_time_t claim_after;
@@ -41,7 +44,7 @@ int mxh_queue_appetite(mxh_queue_t *queue, int concurrency, apr_time_t now);
 /* Takes out the lowest range. What the claim leaves of it is added back. */
 mxh_want_t mxh_queue_take_want(mxh_queue_t *queue, int rows);
 
-void mxh_queue_note_end(mxh_queue_t *queue, const mxh_delivery_t *delivery, apr_time_t now);
+void mxh_queue_note_end(mxh_queue_t *queue, mxh_delivery_t *delivery, apr_time_t now);
 
 static inline bool mxh_queue_is_empty(const mxh_queue_t *queue)
 {

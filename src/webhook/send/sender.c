@@ -11,6 +11,7 @@
 
 /* Outcomes gather this long for one write, unless the site has nothing else in flight. */
 #define RECORD_DELAY MXH_MSEC(20)
+#define LOCK_RETRY MXH_SEC(1)
 
 void mxh_sender_init(mxh_sender_t *sender, mxh_slots_t *slots, apr_uint64_t account)
 {
@@ -34,17 +35,24 @@ static void add_load(mxh_sender_t *sender, int in_flight, apr_int64_t bytes)
     }
 }
 
-static mxh_queue_t *queue_of(mxh_sender_t *sender, apr_int64_t subscription)
+static mxh_queue_t *find_queue(const mxh_sender_t *sender, apr_int64_t subscription)
 {
     MXH_RING_EACH (queue, &sender->queues, mxh_queue_t, in_sender) {
         if (queue->subscription == subscription) {
             return queue;
         }
     }
-    if (sender->queue_count == MAX_QUEUES) {
-        return NULL;
+    return NULL;
+}
+
+static mxh_queue_t *queue_of(mxh_sender_t *sender, apr_int64_t subscription)
+{
+    mxh_queue_t *queue = find_queue(sender, subscription);
+
+    if (queue || sender->queue_count == MAX_QUEUES) {
+        return queue;
     }
-    mxh_queue_t *queue = mxh_alloc(sizeof(*queue));
+    queue = mxh_alloc(sizeof(*queue));
     queue->sender = sender;
     queue->subscription = subscription;
     APR_RING_INSERT_HEAD(&sender->queues, queue, mxh_queue_t, in_sender);
@@ -79,7 +87,7 @@ static bool has_room(const mxh_queue_t *queue)
 {
     const mxh_sender_t *sender = queue->sender;
 
-    return queue->in_flight < sender->concurrency
+    return queue->in_flight < sender->concurrency && !queue->halts && !queue->is_draining
            && mxh_slots_have_room(sender->slots, sender->account, &sender->load, queue);
 }
 
@@ -103,7 +111,8 @@ bool mxh_sender_should_claim(mxh_sender_t *sender, apr_time_t now, apr_time_t *n
 bool mxh_sender_should_record(const mxh_sender_t *sender, apr_time_t now, apr_time_t *next_at)
 {
     return sender->ended.count
-           && (!sender->load.in_flight || mxh_clock_has_come(sender->record_at, now, next_at));
+           && ((!sender->load.in_flight && !sender->is_deferring)
+               || mxh_clock_has_come(sender->record_at, now, next_at));
 }
 
 /* A queue that claims goes to the back, so that each has its turn where not all fit. */
@@ -134,8 +143,9 @@ void mxh_sender_plan_claim(mxh_sender_t *sender, mxh_claim_plan_t *plan, apr_tim
 
 static void hand_back(mxh_sender_t *sender, mxh_delivery_t *delivery, apr_time_t now)
 {
-    if (!sender->ended.count) {
+    if (!sender->ended.count || sender->is_deferring) {
         sender->record_at = now + RECORD_DELAY;
+        sender->is_deferring = false;
     }
     mxh_deliveries_push(&sender->ended, delivery);
 }
@@ -154,6 +164,7 @@ static void take_claimed(mxh_sender_t *sender, mxh_delivery_t *claimed)
         APR_RING_INSERT_TAIL(&sender->slots->line, queue, mxh_queue_t, in_line);
     }
     claimed->owner = queue;
+    queue->health = claimed->role == MXH_ORDINARY ? queue->health : MXH_FAILING;
     queue->bytes += (apr_int64_t)claimed->bytes;
     mxh_deliveries_push(&queue->ready, claimed);
 }
@@ -173,9 +184,33 @@ void mxh_sender_finish_claim(mxh_sender_t *sender, const mxh_claim_plan_t *plan,
     }
 }
 
+/* Its queue may have gone since, and another have taken the place. */
+static void end_halt(mxh_sender_t *sender, mxh_delivery_t *delivery)
+{
+    mxh_queue_t *queue = delivery->halts_queue ? find_queue(sender, delivery->subscription) : NULL;
+
+    if (queue && queue->halts) {
+        queue->halts--;
+    }
+    delivery->halts_queue = false;
+}
+
+void mxh_sender_defer(mxh_sender_t *sender, mxh_deliveries_t *deferred, apr_time_t now)
+{
+    if (deferred->count && !sender->ended.count) {
+        sender->record_at = now + LOCK_RETRY;
+        sender->is_deferring = true;
+    }
+    for (mxh_delivery_t *delivery = deferred->first; delivery; delivery = delivery->next) {
+        end_halt(sender, delivery);
+    }
+    mxh_deliveries_move(&sender->ended, deferred);
+}
+
 void mxh_sender_forget(mxh_sender_t *sender, mxh_deliveries_t *recorded)
 {
-    for (const mxh_delivery_t *delivery = recorded->first; delivery; delivery = delivery->next) {
+    for (mxh_delivery_t *delivery = recorded->first; delivery; delivery = delivery->next) {
+        end_halt(sender, delivery);
         add_load(sender, 0, -(apr_int64_t)delivery->bytes);
     }
     mxh_deliveries_destroy(recorded);
@@ -190,6 +225,32 @@ static void release_ready(mxh_queue_t *queue, apr_time_t now)
         queue->sender->slots->rows_left++;
     }
     APR_RING_REMOVE(queue, in_line);
+}
+
+void mxh_sender_release(mxh_sender_t *sender, apr_int64_t subscription, apr_time_t now)
+{
+    mxh_queue_t *queue = find_queue(sender, subscription);
+
+    if (queue && queue->ready.count) {
+        release_ready(queue, now);
+    }
+}
+
+void mxh_sender_drain(mxh_sender_t *sender)
+{
+    MXH_RING_EACH (queue, &sender->queues, mxh_queue_t, in_sender) {
+        queue->is_draining = queue->in_flight > 0;
+    }
+}
+
+bool mxh_sender_is_draining(const mxh_sender_t *sender)
+{
+    MXH_RING_EACH (queue, &sender->queues, mxh_queue_t, in_sender) {
+        if (queue->is_draining) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A queue that starts an attempt goes to the back of the line. */

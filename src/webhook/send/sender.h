@@ -22,6 +22,7 @@ typedef struct mxh_sender_t {
     int queue_count;
     mxh_deliveries_t ended; /* not yet recorded */
     apr_time_t record_at;
+    bool is_deferring; /* all that has ended waits for a lock */
 } mxh_sender_t;
 
 /* The rows to claim on one visit to the database. */
@@ -51,6 +52,17 @@ void mxh_sender_plan_claim(mxh_sender_t *sender, mxh_claim_plan_t *plan, apr_tim
 /* Takes over the claimed rows; `claimed` is NULL where the claim failed. */
 void mxh_sender_finish_claim(mxh_sender_t *sender, const mxh_claim_plan_t *plan,
                              mxh_deliveries_t *claimed, apr_time_t now);
+
+/* Takes back outcomes that are to be written a little later. */
+void mxh_sender_defer(mxh_sender_t *sender, mxh_deliveries_t *deferred, apr_time_t now);
+
+/* Gives up the rows that a subscription has claimed and not begun. */
+void mxh_sender_release(mxh_sender_t *sender, apr_int64_t subscription, apr_time_t now);
+
+/* The first has each queue start nothing until the attempts that it has in flight have ended. The
+ * second says whether any still waits for that. */
+void mxh_sender_drain(mxh_sender_t *sender);
+bool mxh_sender_is_draining(const mxh_sender_t *sender);
 
 /* Frees deliveries whose outcomes have been written. */
 void mxh_sender_forget(mxh_sender_t *sender, mxh_deliveries_t *recorded);

@@ -1,6 +1,5 @@
 #include "webhook/store/claims.h"
 
-#include <apr_hash.h>
 #include <apr_strings.h>
 
 #include "base/clock.h"
@@ -25,29 +24,14 @@
 
 typedef struct {
     const mxh_claim_terms_t *terms;
-    apr_array_header_t *ids;
+    apr_array_header_t *ids, *lost_ids;
     apr_int64_t bytes;
 } picked_t;
-
-/* Rows with one outcome. */
-typedef struct {
-    apr_array_header_t *ids, *marks;
-} batch_t;
 
 /* SQLite measures text in characters. */
 static const char *payload_bytes(const mxh_outbox_t *outbox)
 {
     return mxh_db_is_sqlite(outbox->db) ? "LENGTH(CAST(payload AS BLOB))" : "LENGTH(payload)";
-}
-
-/* A table that is emptied or restored gives out its ids again, so an id does not name a row. The
- * start of a payload holds its event's random id. */
-static const char *row_mark(const mxh_outbox_t *outbox)
-{
-    return mxh_db_is_sqlite(outbox->db)
-               ? "(id || '-' || subscription_id || '-' || LENGTH(url) || '-'"
-                 " || HEX(SUBSTR(CAST(payload AS BLOB), 1, 48)))"
-               : "CONCAT_WS('-', id, subscription_id, CRC32(url), CRC32(payload))";
 }
 
 static apr_interval_time_t time_until_fresh(apr_int64_t created_on)
@@ -71,7 +55,7 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
         " AND status = 'pending' AND " MXH_IS_DUE " ORDER BY id LIMIT %d",
         payload_bytes(outbox), picked->terms->is_api_cached, mxh_outbox_table(outbox, pool),
         outbox->by_subscription, want->range.subscription, want->range.first, want->range.last,
-        mxh_clock_unix(), want->rows);
+        mxh_outbox_now(outbox), want->rows);
 
     if (!rows) {
         return false;
@@ -98,6 +82,24 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
         want->range.last = want->range.first - 1;
     }
     return true;
+}
+
+static apr_int64_t lease_seconds(const mxh_claim_terms_t *terms)
+{
+    return (terms->timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS;
+}
+
+static bool pick_probe(mxh_want_t *want, picked_t *picked)
+{
+    bool is_lost;
+    apr_int64_t id = mxh_pauses_pick(picked->terms->pauses, &want->range,
+                                     lease_seconds(picked->terms), &is_lost);
+
+    if (id > 0) {
+        APR_ARRAY_PUSH(is_lost ? picked->lost_ids : picked->ids, apr_int64_t) = id;
+    }
+    want->range.last = want->range.first - 1;
+    return id >= 0;
 }
 
 static mxh_delivery_t *make_delivery(const mxh_span_t *row)
@@ -128,39 +130,51 @@ static mxh_delivery_t *make_delivery(const mxh_span_t *row)
     return delivery;
 }
 
+/* Adds to `deliveries` those of `ids` that meet `condition`. */
+static bool read_rows(const mxh_outbox_t *outbox, const apr_array_header_t *ids,
+                      const char *condition, const char *lock, mxh_deliveries_t *deliveries,
+                      apr_pool_t *pool)
+{
+    const mxh_rows_t *rows = mxh_db_select(
+        outbox->db, pool,
+        "SELECT id, subscription_id, attempts, created_on, next_attempt_on, event, url, secret,"
+        " %s, CASE WHEN %s <= %d THEN payload END FROM %s%s"
+        " WHERE id IN (%s) AND %s ORDER BY id LIMIT %d%s",
+        mxh_outbox_row_mark(outbox), payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES,
+        mxh_outbox_table(outbox, pool), outbox->by_id, mxh_db_id_list(pool, ids), condition,
+        ids->nelts, lock);
+
+    for (int i = 0; rows && i < rows->count; i++) {
+        mxh_deliveries_push(deliveries, make_delivery(rows->items[i]));
+    }
+    return rows != NULL;
+}
+
 /* Locks those of `ids` that are still due, and moves their time past the attempt. */
-static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_t timeout_ms,
-                       mxh_deliveries_t *leased, apr_pool_t *pool)
+static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids,
+                       const mxh_claim_terms_t *terms, mxh_deliveries_t *leased, apr_pool_t *pool)
 {
     mxh_db_t *db = outbox->db;
     const char *table = mxh_outbox_table(outbox, pool);
 
-    if (!mxh_db_begin(db, pool)) {
-        return false;
-    }
-    const mxh_rows_t *rows = mxh_db_select(
-        db, pool,
-        "SELECT id, subscription_id, attempts, created_on, next_attempt_on, event, url, secret,"
-        " %s, CASE WHEN %s <= %d THEN payload END FROM %s%s"
-        " WHERE id IN (%s) AND status = 'pending' AND " MXH_IS_DUE " ORDER BY id LIMIT %d%s",
-        row_mark(outbox), payload_bytes(outbox), MXH_MAX_PAYLOAD_BYTES, table, outbox->by_id,
-        mxh_db_id_list(pool, ids), mxh_clock_unix(), ids->nelts, mxh_db_for_update(db));
-    if (!rows) {
+    if (!mxh_db_begin(db, pool)
+        || !read_rows(
+            outbox, ids,
+            apr_psprintf(pool, "status = 'pending' AND " MXH_IS_DUE, mxh_outbox_now(outbox)),
+            mxh_db_for_update_of_free(db), leased, pool)) {
         return false;
     }
     /* A slow database gets time for the rest of this claim, and for the outcome. */
     apr_interval_time_t slack = 2 * outbox->claim_took;
     apr_time_t start_by = mxh_clock_steady() + START_WITHIN + slack;
-    apr_int64_t lease = mxh_clock_unix() + (timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS
-                        + apr_time_sec(2 * slack);
+    apr_int64_t lease = mxh_outbox_now(outbox) + lease_seconds(terms) + apr_time_sec(2 * slack);
 
     apr_array_clear(ids);
-    for (int i = 0; i < rows->count; i++) {
-        mxh_delivery_t *delivery = make_delivery(rows->items[i]);
-
+    for (mxh_delivery_t *delivery = leased->first; delivery; delivery = delivery->next) {
+        delivery->role =
+            mxh_pauses_hold(terms->pauses, delivery->subscription) ? MXH_PROBE : MXH_ORDINARY;
         delivery->lease = lease;
         delivery->start_by = start_by;
-        mxh_deliveries_push(leased, delivery);
         APR_ARRAY_PUSH(ids, apr_int64_t) = delivery->id;
     }
     if (ids->nelts) {
@@ -176,22 +190,41 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids, apr_int64_
     return mxh_db_commit(db, pool);
 }
 
+/* A lost row stays failed while it is tried. Its subscription's turn keeps other hosts from it. */
+static bool borrow_rows(const mxh_outbox_t *outbox, const apr_array_header_t *ids,
+                        mxh_deliveries_t *leased, apr_pool_t *pool)
+{
+    mxh_deliveries_t lost = {0};
+    bool has_read = read_rows(outbox, ids, "status = 'failed'", "", &lost, pool);
+
+    for (mxh_delivery_t *delivery = lost.first; delivery; delivery = delivery->next) {
+        delivery->role = MXH_LOST_PROBE;
+        delivery->start_by = mxh_clock_steady() + START_WITHIN;
+    }
+    mxh_deliveries_move(leased, &lost);
+    return has_read;
+}
+
 bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
                       const mxh_claim_terms_t *terms, mxh_deliveries_t *claimed, apr_pool_t *pool)
 {
-    picked_t picked = {terms, apr_array_make(pool, 256, sizeof(apr_int64_t)), 0};
+    picked_t picked = {terms, apr_array_make(pool, 256, sizeof(apr_int64_t)),
+                       apr_array_make(pool, 0, sizeof(apr_int64_t)), 0};
     mxh_deliveries_t leased = {0};
 
-    for (int i = 0; i < count; i++) {
-        if (!pick_rows(outbox, &wants[i], &picked, pool)) {
+    for (mxh_want_t *want = wants; want < wants + count; want++) {
+        if (mxh_pauses_hold(terms->pauses, want->range.subscription)
+                ? !pick_probe(want, &picked)
+                : !pick_rows(outbox, want, &picked, pool)) {
             return false;
         }
     }
-    if (!picked.ids->nelts) {
+    if (!picked.ids->nelts && !picked.lost_ids->nelts) {
         return true;
     }
     apr_time_t began = mxh_clock_steady();
-    if (!lease_rows(outbox, picked.ids, terms->timeout_ms, &leased, pool)) {
+    if ((picked.ids->nelts && !lease_rows(outbox, picked.ids, terms, &leased, pool))
+        || (picked.lost_ids->nelts && !borrow_rows(outbox, picked.lost_ids, &leased, pool))) {
         mxh_deliveries_destroy(&leased);
         return false;
     }
@@ -199,79 +232,4 @@ bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
     outbox->claim_took = took > SLOW_CLAIM ? took : 0;
     mxh_deliveries_move(claimed, &leased);
     return true;
-}
-
-/* An UPDATE's tail, up to its list of ids. A success stands unless the row has been queued afresh.
- * Any other outcome is written only while the claim is still this one. */
-static const char *describe_outcome(mxh_db_t *db, const mxh_delivery_t *delivery,
-                                    apr_int64_t max_attempts, apr_pool_t *pool)
-{
-    apr_int64_t ended_on = apr_time_sec(delivery->ended_at), next = delivery->due_on;
-    const char *changes = "";
-
-    if (delivery->outcome == MXH_DELIVERED) {
-        return apr_psprintf(
-            pool,
-            "status = 'delivered', attempts = attempts + 1, delivered_on = " MXH_ID
-            ", next_attempt_on = NULL, last_error = NULL"
-            " WHERE (status = 'failed' OR status = 'pending' AND next_attempt_on >= " MXH_ID ")",
-            ended_on, delivery->lease);
-    }
-    if (delivery->outcome != MXH_UNSENT) {
-        bool given_up = mxh_delivery_is_given_up(delivery, max_attempts);
-
-        next = given_up ? 0 : mxh_delivery_retry_on(delivery);
-        changes =
-            apr_psprintf(pool, ", status = '%s', attempts = attempts + 1, last_error = %s",
-                         given_up ? "failed" : "pending", mxh_db_quote(db, pool, delivery->error));
-    }
-    return apr_psprintf(
-        pool,
-        "next_attempt_on = %s%s WHERE status = 'pending' AND next_attempt_on = " MXH_ID
-        " AND attempts = " MXH_ID,
-        next ? apr_psprintf(pool, MXH_ID, next) : "NULL", changes, delivery->lease,
-        delivery->attempts);
-}
-
-static void add_to_batch(apr_hash_t *batches, mxh_db_t *db, const mxh_delivery_t *delivery,
-                         const char *outcome, apr_pool_t *pool)
-{
-    batch_t *batch = apr_hash_get(batches, outcome, APR_HASH_KEY_STRING);
-
-    if (!batch) {
-        batch = apr_palloc(pool, sizeof(*batch));
-        batch->ids = apr_array_make(pool, 8, sizeof(apr_int64_t));
-        batch->marks = apr_array_make(pool, 8, sizeof(const char *));
-        apr_hash_set(batches, outcome, APR_HASH_KEY_STRING, batch);
-    }
-    APR_ARRAY_PUSH(batch->ids, apr_int64_t) = delivery->id;
-    APR_ARRAY_PUSH(batch->marks, const char *) = mxh_db_quote(db, pool, delivery->mark);
-}
-
-bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
-                       apr_int64_t max_attempts, apr_pool_t *pool)
-{
-    apr_hash_t *batches = apr_hash_make(pool);
-    mxh_db_t *db = outbox->db;
-
-    for (const mxh_delivery_t *delivery = ended->first; delivery; delivery = delivery->next) {
-        add_to_batch(batches, db, delivery, describe_outcome(db, delivery, max_attempts, pool),
-                     pool);
-    }
-    bool several = apr_hash_count(batches) > 1;
-    if (several && !mxh_db_begin(db, pool)) {
-        return false;
-    }
-    for (apr_hash_index_t *i = apr_hash_first(pool, batches); i; i = apr_hash_next(i)) {
-        const batch_t *batch = apr_hash_this_val(i);
-
-        if (mxh_db_run(db, pool, "UPDATE %s%s SET %s AND id IN (%s) AND %s IN (%s)",
-                       mxh_outbox_table(outbox, pool), outbox->by_id,
-                       (const char *)apr_hash_this_key(i), mxh_db_id_list(pool, batch->ids),
-                       row_mark(outbox), apr_array_pstrcat(pool, batch->marks, ','))
-            < 0) {
-            return false;
-        }
-    }
-    return !several || mxh_db_commit(db, pool);
 }

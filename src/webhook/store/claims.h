@@ -1,9 +1,8 @@
-/* Takes rows of the outbox for an attempt, and writes what came of it. */
+/* Takes rows of the outbox for an attempt. */
 #ifndef MXH_CLAIMS_H
 #define MXH_CLAIMS_H
 
-#include "webhook/delivery.h"
-#include "webhook/store/scans.h"
+#include "webhook/store/pauses.h"
 
 typedef struct {
     mxh_range_t range; /* the claim moves `first` past what it has dealt with */
@@ -13,6 +12,7 @@ typedef struct {
 } mxh_want_t;
 
 typedef struct {
+    const mxh_pauses_t *pauses;
     apr_int64_t room; /* in bytes, for the large rows */
     apr_int64_t timeout_ms;
     bool is_api_cached; /* so any first attempt waits for it, and not only a site.refreshed */
@@ -22,10 +22,5 @@ typedef struct {
  */
 bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
                       const mxh_claim_terms_t *terms, mxh_deliveries_t *claimed, apr_pool_t *pool);
-
-/* Writes outcomes, each only to the row that was claimed. Writing one twice changes nothing, so a
- * failed call can be repeated. */
-bool mxh_outbox_record(mxh_outbox_t *outbox, const mxh_deliveries_t *ended,
-                       apr_int64_t max_attempts, apr_pool_t *pool);
 
 #endif

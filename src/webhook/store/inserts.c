@@ -39,10 +39,10 @@ bool mxh_inserts_add(mxh_inserts_t *inserts, const mxh_subscription_t *subscript
     mxh_db_t *db = inserts->db;
     apr_pool_t *pool = inserts->pool;
     const char *row = apr_psprintf(
-        pool, "(" MXH_ID ", %s, %s, %s, %s, 'pending', 0, %u, %s)", subscription->id,
+        pool, "(" MXH_ID ", %s, %s, %s, %s, 'pending', 0, " MXH_ID ", %s)", subscription->id,
         mxh_db_quote(db, pool, subscription->url), mxh_db_quote(db, pool, subscription->secret),
-        mxh_db_quote(db, pool, event), mxh_db_quote(db, pool, payload), mxh_clock_unix(),
-        due_on ? apr_psprintf(pool, MXH_ID, due_on) : "NULL");
+        mxh_db_quote(db, pool, event), mxh_db_quote(db, pool, payload),
+        due_on ? due_on : mxh_clock_unix(), due_on ? apr_psprintf(pool, MXH_ID, due_on) : "NULL");
 
     APR_ARRAY_PUSH(inserts->rows, const char *) = row;
     inserts->bytes += strlen(row);

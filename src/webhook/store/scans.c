@@ -18,37 +18,53 @@ static void add_range(apr_array_header_t *ranges, const mxh_span_t *row)
     }
 }
 
-static void add_scan(mxh_scan_t *sum, const mxh_scan_t *part)
+static void add_group(mxh_scan_t *scan, const mxh_span_t *row)
 {
-    sum->pending += part->pending;
-    sum->last_id = MXH_MAX(sum->last_id, part->last_id);
-    sum->oldest_on = mxh_clock_earlier(sum->oldest_on, part->oldest_on);
-    sum->next_due_on = mxh_clock_earlier(sum->next_due_on, part->next_due_on);
+    enum {
+        SUBSCRIPTION,
+        ROWS = 3,
+        LAST_ID,
+        NEXT_DUE_ON,
+        OVERDUE,
+        OLDEST_ON
+    };
+    apr_int64_t overdue = mxh_db_number(row[OVERDUE]);
+
+    scan->pending += mxh_db_number(row[ROWS]);
+    scan->last_id = MXH_MAX(scan->last_id, mxh_db_number(row[LAST_ID]));
+    scan->next_due_on = mxh_clock_earlier(scan->next_due_on, mxh_db_number(row[NEXT_DUE_ON]));
+    scan->oldest_on = mxh_clock_earlier(scan->oldest_on, mxh_db_number(row[OLDEST_ON]));
+    if (overdue) {
+        scan->overdue += overdue;
+        mxh_row_counts_add(&scan->overdue_by_subscription, mxh_db_number(row[SUBSCRIPTION]),
+                           overdue);
+    }
 }
 
-/* Looks at the next pending rows above `after`, and adds the due ones to `ranges`. */
-static bool scan_pending(mxh_outbox_t *outbox, apr_int64_t after, mxh_scan_t *scan,
-                         apr_array_header_t *ranges, apr_pool_t *pool)
+/* Takes the next pending rows above its last id into `scan`, and adds the due ones to `ranges`.
+ * Returns whether there may be more in `has_more`. */
+static bool scan_pending(mxh_outbox_t *outbox, mxh_scan_t *scan, apr_array_header_t *ranges,
+                         bool *has_more, apr_pool_t *pool)
 {
+    apr_int64_t before = scan->pending, now = mxh_outbox_now(outbox);
     const mxh_rows_t *rows = mxh_db_select(
         outbox->db, pool,
-        "SELECT subscription_id, MIN(due_id), MAX(due_id), COUNT(*), MAX(id), MIN(created_on),"
-        " MIN(CASE WHEN due_id IS NULL THEN next_attempt_on END)"
-        " FROM (SELECT id, subscription_id, created_on, next_attempt_on,"
-        " CASE WHEN " MXH_IS_DUE " THEN id END AS due_id"
+        "SELECT subscription_id, MIN(due_id), MAX(due_id), COUNT(*), MAX(id),"
+        " MIN(CASE WHEN due_id IS NULL THEN next_attempt_on END), COUNT(overdue_on), "
+        "MIN(overdue_on)"
+        " FROM (SELECT id, subscription_id, next_attempt_on,"
+        " CASE WHEN " MXH_IS_DUE " THEN id END AS due_id,"
+        " CASE WHEN attempts > 0 OR " MXH_IS_DUE " THEN created_on END AS overdue_on"
         " FROM %s%s WHERE status = 'pending' AND id > " MXH_ID " ORDER BY id LIMIT %d) AS waiting"
         " GROUP BY subscription_id, id >> %d",
-        mxh_clock_unix(), mxh_outbox_table(outbox, pool), outbox->by_status, after, SCAN_ROWS,
+        now, now, mxh_outbox_table(outbox, pool), outbox->by_status, scan->last_id, SCAN_ROWS,
         MXH_RANGE_BITS);
 
-    *scan = (mxh_scan_t){.last_id = after};
     for (int i = 0; rows && i < rows->count; i++) {
-        const mxh_span_t *row = rows->items[i];
-
-        add_range(ranges, row);
-        add_scan(scan, &(mxh_scan_t){mxh_db_number(row[3]), mxh_db_number(row[4]),
-                                     mxh_db_number(row[5]), mxh_db_number(row[6])});
+        add_range(ranges, rows->items[i]);
+        add_group(scan, rows->items[i]);
     }
+    *has_more = scan->pending - before == SCAN_ROWS;
     return rows != NULL;
 }
 
@@ -68,34 +84,41 @@ static bool scan_due(mxh_outbox_t *outbox, apr_int64_t since, apr_int64_t until,
     }
     return rows != NULL;
 }
+
 /* A full turn finds what the quick looks miss, such as an old row set back to pending, and counts
  * the backlog. */
 static bool sweep_on(mxh_scanner_t *scanner, mxh_outbox_t *outbox, mxh_findings_t *findings,
                      apr_pool_t *pool)
 {
-    mxh_scan_t *sweep = &scanner->sweep, part;
+    mxh_scan_t *sweep = &scanner->sweep;
+    bool has_more;
 
-    if (!scan_pending(outbox, sweep->last_id, &part, findings->ranges, pool)) {
+    if (!scan_pending(outbox, sweep, findings->ranges, &has_more, pool)) {
         return false;
     }
-    add_scan(sweep, &part);
     /* A long backlog takes many polls to count. Meanwhile, what has been seen is a lower bound. */
-    if (part.pending < SCAN_ROWS || sweep->pending > scanner->backlog.pending) {
+    if (!has_more || sweep->pending > scanner->backlog.pending) {
         scanner->backlog = *sweep;
         findings->has_counted = true;
     }
-    if (part.pending < SCAN_ROWS) {
+    if (!has_more) {
         scanner->is_long = sweep->pending >= SHORT_BACKLOG;
         *sweep = (mxh_scan_t){0};
     }
     return true;
 }
 
+void mxh_scanner_restart(mxh_scanner_t *scanner)
+{
+    scanner->sweep = (mxh_scan_t){0};
+    scanner->is_long = false;
+}
+
 bool mxh_scanner_look(mxh_scanner_t *scanner, mxh_outbox_t *outbox, mxh_look_t look,
                       mxh_findings_t *findings, apr_pool_t *pool)
 {
-    apr_int64_t now = mxh_clock_unix();
-    mxh_scan_t head;
+    mxh_scan_t head = {.last_id = MXH_MAX(scanner->head_id, HEAD_OVERLAP) - HEAD_OVERLAP};
+    apr_int64_t now = mxh_outbox_now(outbox);
 
     *findings = (mxh_findings_t){.ranges = apr_array_make(pool, 16, sizeof(mxh_range_t))};
     /* A backlog that was short is taken in whole, without a pause, however long it has become. */
@@ -109,14 +132,12 @@ bool mxh_scanner_look(mxh_scanner_t *scanner, mxh_outbox_t *outbox, mxh_look_t l
         return true;
     }
     /* From the second of the last look, in which a row may have been replayed since. */
-    if (!scan_pending(outbox, MXH_MAX(scanner->head_id, HEAD_OVERLAP) - HEAD_OVERLAP, &head,
-                      findings->ranges, pool)
+    if (!scan_pending(outbox, &head, findings->ranges, &findings->has_more, pool)
         || (now > scanner->due_until
             && !scan_due(outbox, scanner->due_until - 1, now, findings->ranges, pool))) {
         return false;
     }
     scanner->head_id = MXH_MAX(scanner->head_id, head.last_id);
     scanner->due_until = now;
-    findings->has_more = head.pending == SCAN_ROWS;
     return look != MXH_LOOK_AT_ALL || sweep_on(scanner, outbox, findings, pool);
 }

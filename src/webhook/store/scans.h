@@ -8,6 +8,7 @@
 #define MXH_SCANS_H
 
 #include "webhook/store/outbox.h"
+#include "webhook/store/row_counts.h"
 
 /* Rows of a subscription that are further apart than this get separate ranges. */
 #define MXH_RANGE_BITS 12
@@ -19,8 +20,10 @@ typedef struct {
 typedef struct {
     apr_int64_t pending;     /* the rows seen, due or not */
     apr_int64_t last_id;     /* the highest of them */
-    apr_int64_t oldest_on;   /* their least created_on, or 0 */
     apr_int64_t next_due_on; /* when the first that is not yet due will be, or 0 */
+    apr_int64_t overdue;     /* those that are due, or have had an attempt */
+    apr_int64_t oldest_on;   /* their least created_on, or 0 */
+    mxh_row_counts_t overdue_by_subscription;
 } mxh_scan_t;
 
 typedef enum {
@@ -42,6 +45,9 @@ typedef struct {
     bool has_counted;           /* the scanner's backlog is new */
     bool has_more;              /* look again at once */
 } mxh_findings_t;
+
+/* Has the next look take in the whole backlog at once. */
+void mxh_scanner_restart(mxh_scanner_t *scanner);
 
 bool mxh_scanner_look(mxh_scanner_t *scanner, mxh_outbox_t *outbox, mxh_look_t look,
                       mxh_findings_t *findings, apr_pool_t *pool);

@@ -137,3 +137,14 @@ bool mxh_subscriptions_remove(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool)
 {
     return mxh_db_run(db, pool, "DELETE FROM %s WHERE id = " MXH_ID, table_of(db, pool), id) >= 0;
 }
+
+const char *mxh_subscriptions_readdress(const mxh_db_t *db, apr_pool_t *pool)
+{
+    const char *own =
+        apr_psprintf(pool, "FROM %s AS s WHERE s.id = subscription_id", table_of(db, pool));
+
+    return apr_psprintf(
+        pool,
+        "url = COALESCE((SELECT s.url %s), url), secret = COALESCE((SELECT s.secret %s), secret)",
+        own, own);
+}

@@ -27,6 +27,9 @@ apr_int64_t mxh_subscriptions_add(mxh_db_t *db, const mxh_subscription_t *subscr
 bool mxh_subscriptions_set_active(mxh_db_t *db, apr_int64_t id, bool is_active, apr_pool_t *pool);
 bool mxh_subscriptions_remove(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool);
 
+/* For the SET of an UPDATE of deliveries: each takes its subscription's present URL and secret. */
+const char *mxh_subscriptions_readdress(const mxh_db_t *db, apr_pool_t *pool);
+
 /* The names in an `events` column. NULL where PHP finds no list there, and so matches every event.
  */
 apr_array_header_t *mxh_subscription_events(const char *column, apr_pool_t *pool);

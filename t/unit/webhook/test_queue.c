@@ -47,7 +47,7 @@ TEST(an_old_retry_and_a_new_row_do_not_span_what_lies_between)
 
 TEST(only_a_quick_receiver_has_rows_claimed_ahead)
 {
-    const mxh_delivery_t delivered = {.outcome = MXH_DELIVERED};
+    mxh_delivery_t delivered = {.outcome = MXH_DELIVERED};
     mxh_queue_t queue = {0};
 
     mxh_queue_add_range(&queue, 1, 100000);

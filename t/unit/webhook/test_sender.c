@@ -95,17 +95,22 @@ TEST(silent_receivers_leave_slots_to_their_sites_other_subscriptions)
 {
     begin();
 
-    mxh_sender_t *site = site_of(1, 40);
-    assert_int_equal(fill(site), TOTAL * 3 / 4);
-    mxh_sender_add_range(site, &(mxh_range_t){99, 1, 1});
-    assert_int_equal(fill(site), TOTAL * 3 / 4 + 1);
+    mxh_sender_t *site = site_of(1, 0);
+    for (int i = 0; i < 200; i++) {
+        mxh_sender_add_range(site, &(mxh_range_t){i, 1, 1000});
+        fill(site);
+    }
+    int hanging = site->load.in_flight;
+    assert_in_range(hanging, 200, 200 + TOTAL / 8);
+    mxh_sender_add_range(site, &(mxh_range_t){999, 1, 1});
+    assert_int_equal(fill(site), hanging + 1);
     end();
 }
 
 TEST(one_sites_many_subscriptions_leave_slots_to_its_accounts_other_sites)
 {
     begin();
-    assert_int_equal(fill(site_of(1, 1000)), TOTAL * 7 / 8);
+    assert_int_equal(fill(site_of(1, 1000)), TOTAL * 11 / 12 + 1);
     assert_int_equal(fill(site_of(1, 1)), 1);
     end();
 }
@@ -144,6 +149,23 @@ TEST(a_freed_slot_goes_to_the_queue_that_has_waited_longest)
     end();
 }
 
+TEST(a_queue_starts_nothing_until_a_retry_after_has_been_recorded)
+{
+    begin();
+
+    mxh_sender_t *site = site_of(1, 1);
+    assert_int_equal(fill(site), 8);
+
+    mxh_delivery_t *refused = mxh_deliveries_pop(&flying);
+    refused->outcome = MXH_FAILED;
+    refused->retry_after = 60;
+    mxh_senders_end_attempt(refused, NOW);
+    assert_int_equal(fill(site), 7);
+    mxh_sender_forget(site, &site->ended);
+    assert_int_equal(fill(site), 8);
+    end();
+}
+
 TEST(an_account_that_takes_all_the_memory_it_may_leaves_some)
 {
     begin();
@@ -163,4 +185,5 @@ RUN_TESTS(
     cmocka_unit_test(one_sites_many_subscriptions_leave_slots_to_its_accounts_other_sites),
     cmocka_unit_test(one_accounts_many_sites_leave_a_neighbour_all_the_slots_of_a_subscription),
     cmocka_unit_test(a_freed_slot_goes_to_the_queue_that_has_waited_longest),
+    cmocka_unit_test(a_queue_starts_nothing_until_a_retry_after_has_been_recorded),
     cmocka_unit_test(an_account_that_takes_all_the_memory_it_may_leaves_some))
