@@ -7,7 +7,7 @@ import pytest
 
 from harness import Answer, wait_until
 from harness.httpd import PAUSED
-from harness.sender import STATUS_PAGE, sending, wake
+from harness.sender import STATUS_PAGE, hosting, sending, wake
 
 BACK = r"subscription \d+ is back"
 
@@ -232,6 +232,16 @@ def test_catch_up_ends_at_its_bound(outage, directive, seconds):
 
     outage.server.wait_for_log(f"{BACK}.*queued again: 0")
     assert outage.database.delivery(lost)["status"] == "failed"
+
+
+def test_a_tenant_can_do_without_catch_up(outage, httpd, mariadb, make_tenant):
+    tenant = make_tenant("her", f"{outage.database.login_directive}\nMxHeadlessWebhookCatchUp 0")
+    outage.queue(attempts=4)
+    server = httpd(f"{hosting(mariadb)}{tenant}")
+    server.client.get("/api/v1/resources", tenant.host)
+
+    server.wait_for_log(PAUSED)
+    assert not outage.database.count("trouble", "kind > 0")
 
 
 def test_a_subscription_that_is_switched_off_gets_no_lost_row(outage):
