@@ -30,10 +30,16 @@ bool mxh_address_from_socket(const struct sockaddr *socket, mxh_address_t *addre
 char *mxh_address_format(const mxh_address_t *address, char text[MXH_ADDRESS_TEXT_SIZE]);
 bool mxh_address_is_ipv4(const mxh_address_t *address);
 
-/* The key of an address among those of `owner`. */
-static inline apr_uint64_t mxh_address_key(const mxh_address_t *address, apr_uint64_t owner)
+/* The key of an address among those that have these three in common. */
+static inline apr_uint64_t mxh_address_key(const mxh_address_t *address, apr_uint64_t first,
+                                           apr_uint64_t second, apr_uint64_t third)
 {
-    return mxh_digest_join(mxh_digest(address, sizeof(*address)), owner);
+    const struct {
+        mxh_address_t address;
+        apr_uint64_t owner[3];
+    } parts = {*address, {first, second, third}};
+
+    return mxh_digest(&parts, sizeof(parts));
 }
 
 /* Turns a NAT64 address (64:ff9b::/96) into the IPv4 address that it stands for. */

@@ -25,7 +25,11 @@ const apr_size_t mxh_key_cache_value_size = sizeof(known_key_t);
 
 apr_uint64_t mxh_key_cache_place(apr_uint64_t database, const mxh_row_name_t *name)
 {
-    return mxh_digest_join(mxh_digest(name, sizeof(*name)), database);
+    unsigned char parts[sizeof(database) + sizeof(*name)];
+
+    memcpy(parts, &database, sizeof(database));
+    memcpy(parts + sizeof(database), name, sizeof(*name));
+    return mxh_digest(parts, sizeof(parts));
 }
 
 static bool needs_bcrypt(const known_key_t *known, apr_uint64_t secret)

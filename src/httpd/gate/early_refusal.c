@@ -47,12 +47,11 @@ static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 
 static apr_uint64_t peer_key(request_rec *r)
 {
-    apr_uint64_t host = mxh_digest_join(
-        mxh_digest_join((apr_uintptr_t)r->server, (apr_uint64_t)generation), mxh_root_digest(r));
     mxh_address_t peer;
 
     mxh_address_from_socket((const struct sockaddr *)&r->useragent_addr->sa, &peer);
-    return mxh_address_key(&peer, host);
+    return mxh_address_key(&peer, (apr_uintptr_t)r->server, (apr_uint64_t)generation,
+                           mxh_root_digest(r));
 }
 
 static apr_uint64_t proxied_key(apr_uint64_t peer, const char *forwarded_for)

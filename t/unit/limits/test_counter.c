@@ -169,7 +169,8 @@ TEST(neighbouring_addresses_spread_over_the_table)
     for (apr_uint32_t i = 0; i < clients; i++) {
         mxh_address_t address = {{[10] = 0xff, 0xff, 10, 0, i >> 8, i & 0xff}};
 
-        mxh_counter_take(table, &(mxh_bucket_t){mxh_address_key(&address, 1), 1, 60, {0}}, NOW);
+        mxh_counter_take(table, &(mxh_bucket_t){mxh_address_key(&address, 1, 0, 0), 1, 60, {0}},
+                         NOW);
     }
     assert_int_equal(mxh_counter_census(table, NOW, NULL, 0), clients);
 }
