@@ -1,7 +1,6 @@
 #include "webhook/http/options.h"
 
-void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms,
-                            char error[CURL_ERROR_SIZE])
+void mxh_options_set_common(CURL *easy, const char *url, long timeout_ms, char *error)
 {
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
