@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,6 +76,8 @@ bool mxh_user_become(uid_t user, gid_t group)
 {
     const struct passwd *entry = getpwuid(user);
 
-    return (entry ? initgroups(entry->pw_name, group) : setgroups(0, NULL)) == 0
+    /* mod_ruid2 has httpd keep root's capabilities across a setuid. */
+    return prctl(PR_SET_KEEPCAPS, 0) == 0
+           && (entry ? initgroups(entry->pw_name, group) : setgroups(0, NULL)) == 0
            && setgid(group) == 0 && setuid(user) == 0;
 }
