@@ -69,6 +69,10 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
     if (status == 0 || !name) {
         return status;
     }
+    /* Newer libcurls ask for each family apart. */
+    if (hints && hints->ai_family == AF_INET6) {
+        return EAI_NODATA;
+    }
     if (!directory || strchr(name, '/') || !read_answer(directory, name, line)) {
         return EAI_NONAME;
     }
