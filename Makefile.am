@@ -78,6 +78,7 @@ libmxh_la_SOURCES = \
 	src/webhook/store/catch_up.c src/webhook/store/catch_up.h \
 	src/webhook/store/census.c src/webhook/store/census.h \
 	src/webhook/store/claims.c src/webhook/store/claims.h \
+	src/webhook/store/extras.c src/webhook/store/extras.h \
 	src/webhook/store/inserts.c src/webhook/store/inserts.h \
 	src/webhook/store/outbox.c src/webhook/store/outbox.h \
 	src/webhook/store/outcomes.c src/webhook/store/outcomes.h \

@@ -27,6 +27,12 @@
     " /*!50708 , max_execution_time = 10000 */"                                                    \
     " /*M!100300 , lock_wait_timeout = 0, max_statement_time = 10 */"
 
+/* MySQL's numbers for errors. */
+#define ER_BAD_FIELD_ERROR 1054
+#define ER_TABLEACCESS_DENIED_ERROR 1142
+#define ER_COLUMNACCESS_DENIED_ERROR 1143
+#define ER_NO_SUCH_TABLE 1146
+
 struct mxh_db_t {
     mxh_database_t database;
     mxh_db_manner_t manner;
@@ -38,6 +44,7 @@ struct mxh_db_t {
     atomic_llong waiting_since;
     atomic_bool is_interrupted;
     char error[MXH_DB_ERROR_SIZE];
+    int error_code; /* the driver's, or 0 */
 };
 
 static const apr_dbd_driver_t *mysql_driver, *sqlite_driver;
@@ -74,6 +81,7 @@ bool mxh_db_fail(mxh_db_t *db, const char *format, ...)
     va_start(arguments, format);
     mxh_mask_format(db->error, sizeof(db->error), format, arguments);
     va_end(arguments);
+    db->error_code = 0;
     return false;
 }
 
@@ -90,6 +98,8 @@ static void note_failure(mxh_db_t *db, int code)
     else {
         mxh_db_fail(db, "database error %d", code);
     }
+    /* Some versions of APR-util add this to MySQL's numbers. */
+    db->error_code = code >= APR_OS_START_USERERR ? code - APR_OS_START_USERERR : code;
 }
 
 static void set_socket(mxh_db_t *db, int socket)
@@ -262,6 +272,21 @@ void mxh_db_interrupt(mxh_db_t *db)
 const char *mxh_db_error(const mxh_db_t *db)
 {
     return db->error;
+}
+
+/* SQLite has one number for all of these, and never translates its messages. */
+bool mxh_db_lacks_table(const mxh_db_t *db)
+{
+    return db->database.is_sqlite
+               ? mxh_span_starts(mxh_span(db->error), mxh_span("no such table"))
+               : db->error_code == ER_NO_SUCH_TABLE || db->error_code == ER_TABLEACCESS_DENIED_ERROR
+                     || db->error_code == ER_COLUMNACCESS_DENIED_ERROR;
+}
+
+bool mxh_db_lacks_column(const mxh_db_t *db)
+{
+    return db->database.is_sqlite ? mxh_span_starts(mxh_span(db->error), mxh_span("no such column"))
+                                  : db->error_code == ER_BAD_FIELD_ERROR;
 }
 
 bool mxh_db_is_sqlite(const mxh_db_t *db)

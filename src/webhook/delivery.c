@@ -37,7 +37,20 @@ mxh_delivery_t *mxh_delivery_create(mxh_span_t event, mxh_span_t url, mxh_span_t
 
 void mxh_delivery_destroy(mxh_delivery_t *delivery)
 {
+    free(delivery->extras);
     free(delivery);
+}
+
+void mxh_delivery_set_extras(mxh_delivery_t *delivery, mxh_span_t headers, mxh_span_t secret,
+                             mxh_span_t former_secret)
+{
+    apr_size_t bytes = headers.size + secret.size + former_secret.size + 3;
+    char *end = delivery->extras = mxh_alloc(bytes);
+
+    delivery->headers = append(&end, headers);
+    delivery->secret = append(&end, secret);
+    delivery->former_secret = append(&end, former_secret);
+    delivery->bytes += bytes;
 }
 
 void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)

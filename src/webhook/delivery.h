@@ -10,6 +10,7 @@
 #define MXH_SITE_REFRESHED "site.refreshed"
 
 #define MXH_MAX_PAYLOAD_BYTES 16777216
+#define MXH_MAX_HEADERS_BYTES 4096
 #define MXH_ERROR_SIZE 256
 #define MXH_ROW_MARK_SIZE 192
 
@@ -37,6 +38,8 @@ typedef struct mxh_delivery_t {
         MXH_LOST_PROBE /* such a row that has failed for good, and is not claimed */
     } role;
     mxh_span_t event, url, secret, payload; /* each followed by a NUL */
+    mxh_span_t headers, former_secret;      /* from its subscription's extras, or empty */
+    char *extras;                           /* their memory */
     apr_size_t bytes;
 
     mxh_outcome_t outcome;
@@ -58,6 +61,10 @@ typedef struct {
 mxh_delivery_t *mxh_delivery_create(mxh_span_t event, mxh_span_t url, mxh_span_t secret,
                                     mxh_span_t payload);
 void mxh_delivery_destroy(mxh_delivery_t *delivery);
+
+/* Copies the texts. Call it at most once, before the delivery's bytes are counted. */
+void mxh_delivery_set_extras(mxh_delivery_t *delivery, mxh_span_t headers, mxh_span_t secret,
+                             mxh_span_t former_secret);
 
 void mxh_delivery_end(mxh_delivery_t *delivery, mxh_outcome_t outcome, const char *format, ...)
     MXH_PRINTF(3, 4);
