@@ -4,14 +4,12 @@
 #include <stdlib.h>
 
 #include <apr_ring.h>
-#include <apr_strings.h>
 
 #include "base/clock.h"
+#include "webhook/http/headers.h"
 #include "webhook/http/options.h"
-#include "webhook/http/signature.h"
 
 #define MAX_ANSWER_BYTES 65536
-#define MAX_EVENT_BYTES 512
 #define EXCERPT_BYTES 120
 
 /* Together these bound how long a name's former address is used. */
@@ -36,6 +34,7 @@ typedef struct attempt_t {
     mxh_url_t url;
     connections_t *connections;
     struct curl_slist *headers;
+    bool has_former_secret; /* in those headers' signature */
     apr_time_t deadline;
 
     mxh_reach_t reach; /* over TLS, the kind of address that this pass may connect to */
@@ -204,40 +203,6 @@ static size_t read_body(const char *bytes, size_t one, size_t size, void *data)
     return attempt->answer_size <= MAX_ANSWER_BYTES ? size : 0;
 }
 
-static void add_header(attempt_t *attempt, const char *format, ...) MXH_PRINTF(2, 3);
-
-static void add_header(attempt_t *attempt, const char *format, ...)
-{
-    char line[MAX_EVENT_BYTES + 32];
-    va_list arguments;
-
-    va_start(arguments, format);
-    apr_vsnprintf(line, sizeof(line), format, arguments);
-    va_end(arguments);
-    if (!(attempt->headers = curl_slist_append(attempt->headers, line))) {
-        abort();
-    }
-}
-
-static void make_headers(attempt_t *attempt)
-{
-    const mxh_delivery_t *delivery = attempt->delivery;
-
-    add_header(attempt, "Content-Type: application/json");
-    add_header(attempt, "User-Agent: MxHeadless-Webhook/1.0");
-    add_header(attempt, "X-MxHeadless-Event: %s", delivery->event.data);
-    add_header(attempt, "X-MxHeadless-Delivery-Id: %" APR_INT64_T_FMT, delivery->id);
-    if (delivery->secret.size) {
-        char signature[MXH_SIGNATURE_SIZE];
-
-        mxh_signature_make(delivery->secret, mxh_clock_unix(), delivery->payload, signature);
-        add_header(attempt, "X-MxHeadless-Signature: %s", signature);
-    }
-    /* Empty ones remove what libcurl would add. */
-    add_header(attempt, "Accept:");
-    add_header(attempt, "Expect:");
-}
-
 static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach_t reach)
 {
     const mxh_delivery_t *delivery = attempt->delivery;
@@ -269,27 +234,21 @@ static void start_pass(mxh_transport_t *transport, attempt_t *attempt, mxh_reach
     transport->has_new = true;
 }
 
-static bool is_fit_for_header(mxh_span_t event)
-{
-    for (apr_size_t i = 0; i < event.size; i++) {
-        if ((unsigned char)event.data[i] < ' ' || event.data[i] == 0x7F) {
-            return false;
-        }
-    }
-    return event.size <= MAX_EVENT_BYTES;
-}
-
 /* Ends a delivery that needs no connection to fail. */
 static bool is_sendable(mxh_delivery_t *delivery, const mxh_policy_t *policy, mxh_url_t *url)
 {
     const char *fault = mxh_url_parse(delivery->url, url);
+    const char *header_fault = mxh_headers_fault(delivery->headers);
 
     if (fault) {
         mxh_delivery_end(delivery, MXH_UNUSABLE, "Unsafe or missing webhook URL: %s", fault);
     }
-    else if (!is_fit_for_header(delivery->event)) {
+    else if (!mxh_headers_take_event(delivery->event)) {
         mxh_delivery_end(delivery, MXH_UNUSABLE,
                          "The event name holds a line break or another control character");
+    }
+    else if (header_fault) {
+        mxh_delivery_end(delivery, MXH_FAILED, "An extra header cannot be sent: %s", header_fault);
     }
     else if (!mxh_policy_allows_name(policy, url)) {
         delivery->is_guarded = true;
@@ -334,7 +293,7 @@ void mxh_transport_send(mxh_transport_t *transport, mxh_delivery_t *delivery,
     attempt->connections = join_connections(transport, policy);
     attempt->deadline = mxh_clock_steady() + MXH_MSEC(policy->timeout_ms);
     transport->deadline = mxh_clock_earlier(transport->deadline, attempt->deadline);
-    make_headers(attempt);
+    attempt->headers = mxh_headers_make(delivery, delivery->secret);
     start_pass(transport, attempt, MXH_REACH_VERIFIED);
 }
 
@@ -394,6 +353,7 @@ static void hand_back(mxh_transport_t *transport, attempt_t *attempt)
 
     if (attempt->status) {
         judge_answer(attempt);
+        mxh_headers_mask(attempt->delivery->headers, attempt->delivery->error);
     }
     curl_easy_getinfo(attempt->easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
     attempt->delivery->was_connected = sent_bytes > 0;
@@ -438,6 +398,23 @@ static void end_overdue(mxh_transport_t *transport, apr_time_t now)
     }
 }
 
+static bool may_want_former_secret(const attempt_t *attempt)
+{
+    return attempt->delivery->former_secret.size && !attempt->has_former_secret
+           && (attempt->status == 400 || attempt->status == 401 || attempt->status == 403);
+}
+
+static void start_pass_with_former_secret(mxh_transport_t *transport, attempt_t *attempt)
+{
+    curl_multi_remove_handle(transport->multi, attempt->easy);
+    curl_slist_free_all(attempt->headers);
+    attempt->headers = mxh_headers_make(attempt->delivery, attempt->delivery->former_secret);
+    attempt->has_former_secret = true;
+    attempt->status = 0;
+    attempt->answer_size = 0;
+    start_pass(transport, attempt, attempt->reach);
+}
+
 static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
 {
     void *data = NULL;
@@ -454,6 +431,10 @@ static void end_pass(mxh_transport_t *transport, CURL *easy, CURLcode code)
     if (attempt->met_unverified && !attempt->opened && attempt->reach == MXH_REACH_VERIFIED) {
         curl_multi_remove_handle(transport->multi, easy);
         start_pass(transport, attempt, MXH_REACH_UNVERIFIED);
+        return;
+    }
+    if (may_want_former_secret(attempt)) {
+        start_pass_with_former_secret(transport, attempt);
         return;
     }
     if (!attempt->status) {

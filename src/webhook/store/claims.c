@@ -3,6 +3,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "webhook/store/extras.h"
 
 #define LEASE_MARGIN_SECONDS 5
 /* Of that margin, one second goes to rounding and one to recording. */
@@ -187,7 +188,7 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids,
             return changed >= 0 && mxh_db_fail(db, "a claim did not change its rows");
         }
     }
-    return mxh_db_commit(db, pool);
+    return mxh_extras_attach(db, leased, pool) && mxh_db_commit(db, pool);
 }
 
 /* A lost row stays failed while it is tried. Its subscription's turn keeps other hosts from it. */
