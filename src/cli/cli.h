@@ -16,8 +16,12 @@ typedef enum {
     MXH_FLAG_URL,
     MXH_FLAG_EVENTS,
     MXH_FLAG_SECRET,
+    MXH_FLAG_OVERLAP,
+    MXH_FLAG_HEADER,
+    MXH_FLAG_NO_HEADERS,
     MXH_FLAG_INACTIVE,
     MXH_FLAG_FAILED,
+    MXH_FLAG_PENDING,
     MXH_FLAG_STATUS,
     MXH_FLAG_SUBSCRIPTION,
     MXH_FLAG_SINCE,
@@ -73,6 +77,7 @@ struct mxh_cli_t {
 
     const mxh_command_t *command;
     const char *flags[MXH_FLAG_COUNT]; /* as typed; "" for a switch; NULL where absent */
+    apr_array_header_t *headers; /* each --header (const char *), since a value may hold anything */
     const char **operands;
     int operand_count;
 
@@ -85,6 +90,7 @@ struct mxh_cli_t {
 extern const mxh_command_t mxh_command_subscribe, mxh_command_subscriptions, mxh_command_enable,
     mxh_command_disable, mxh_command_unsubscribe, mxh_command_worker, mxh_command_ping,
     mxh_command_deliveries, mxh_command_replay, mxh_command_emit, mxh_command_prune,
-    mxh_command_init, mxh_command_doctor;
+    mxh_command_init, mxh_command_doctor, mxh_command_edit, mxh_command_rotate,
+    mxh_command_delivery;
 
 #endif

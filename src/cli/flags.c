@@ -25,15 +25,19 @@ typedef struct {
 static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_NAME] = {"name", "NAME", "What to call the subscription", false},
     [MXH_FLAG_URL] = {"url", "URL", "An http:// or https:// address", false},
-    [MXH_FLAG_EVENTS] = {"events", "LIST", "Event names (default: resources.*; empty: all)", true},
+    [MXH_FLAG_EVENTS] = {"events", "LIST", "Event names, or * for all", true},
     [MXH_FLAG_SECRET] = {"secret", "SECRET", "The signing secret (default: a random one)", false},
+    [MXH_FLAG_OVERLAP] = {"overlap", "TIME", "How long the old secret serves (default: 24h)", false},
+    [MXH_FLAG_HEADER] = {"header", "HEADER", "'Name: value', to send too; may be repeated", false},
+    [MXH_FLAG_NO_HEADERS] = {"no-headers", NULL, "Remove the extra headers that it has", false},
     [MXH_FLAG_INACTIVE] = {"inactive", NULL, "Create it disabled", false},
     [MXH_FLAG_FAILED] = {"failed", NULL, "Take the failed deliveries", false},
+    [MXH_FLAG_PENDING] = {"pending", NULL, "Take the pending deliveries", false},
     [MXH_FLAG_STATUS] = {"status", "STATUS", "Only pending, delivered or failed ones", false},
-    [MXH_FLAG_SUBSCRIPTION] = {"subscription", "ID", "Only those of one subscription", false},
+    [MXH_FLAG_SUBSCRIPTION] = {"subscription", "ID", "Only for one subscription", false},
     [MXH_FLAG_SINCE] = {"since", "WHEN", "Only those queued since: 2h, 7d, 2026-10-05", false},
     [MXH_FLAG_LIMIT] = {"limit", "N", "At most this many deliveries", false},
-    [MXH_FLAG_JSON] = {"json", NULL, "Print a JSON array", false},
+    [MXH_FLAG_JSON] = {"json", NULL, "Print JSON", false},
     [MXH_FLAG_FOLLOW] = {"follow", NULL, "Keep sending until SIGTERM or SIGINT", false},
     [MXH_FLAG_MANAGER_EVENTS] =
         {"manager-events", NULL, "Turn every content change into an event", false},
@@ -98,6 +102,9 @@ static bool store_flag(mxh_cli_t *cli, mxh_flag_id_t id, const char *value, bool
     if (is_own_word && strncmp(value, "--", 2) == 0) {
         return mxh_cli_misuse(cli, "--%s needs a value", flag_table[id].name);
     }
+    if (id == MXH_FLAG_HEADER) {
+        APR_ARRAY_PUSH(cli->headers, const char *) = value;
+    }
     cli->flags[id] = cli->flags[id] && flag_table[id].is_list
                          ? apr_pstrcat(cli->pool, cli->flags[id], ",", value, NULL)
                          : value;
@@ -113,6 +120,7 @@ bool mxh_flags_parse(mxh_cli_t *cli, int argc, char **argv)
                                       flag_table[id].value ? required_argument : no_argument, NULL,
                                       FIRST_FLAG + id};
     }
+    cli->headers = apr_array_make(cli->pool, 2, sizeof(const char *));
     cli->operands = apr_palloc(cli->pool, (apr_size_t)argc * sizeof(*cli->operands));
     for (int found; (found = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
         const char *word = argv[optind - 1];

@@ -49,6 +49,11 @@ static json_t *json_value(mxh_column_type_t type, mxh_span_t value, apr_pool_t *
     if (!value.data) {
         return json_null();
     }
+    if (type == MXH_COLUMN_VERBATIM) {
+        json_t *valid = json_stringn(value.data, value.size);
+
+        return valid ? valid : json_string(mxh_output_clean(value, pool));
+    }
     if (type == MXH_COLUMN_TEXT) {
         return json_text(mxh_output_mask(value.data, pool), pool);
     }
@@ -56,7 +61,7 @@ static json_t *json_value(mxh_column_type_t type, mxh_span_t value, apr_pool_t *
                                    : json_integer(mxh_db_number(value));
 }
 
-static void print_json(mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t *pool)
+static void print_json(const mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t *pool)
 {
     json_t *object = json_object();
 
@@ -69,7 +74,7 @@ static void print_json(mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t
     if (!text) {
         abort();
     }
-    printf("%s\n  %s", listing->printed++ ? "," : "[", text);
+    fputs(text, stdout);
     free(text);
     json_decref(object);
 }
@@ -89,6 +94,8 @@ static const char *format_cell(mxh_column_type_t type, mxh_span_t value, apr_poo
     case MXH_COLUMN_EVENTS:
         return mxh_output_clean(mxh_span(apr_array_pstrcat(pool, event_names(value, pool), ',')),
                                 pool);
+    case MXH_COLUMN_VERBATIM:
+        return mxh_output_clean(value, pool);
     case MXH_COLUMN_FLAG:
         return mxh_db_number(value) ? "yes" : "no";
     case MXH_COLUMN_TIME:
@@ -173,7 +180,21 @@ void mxh_listing_print(mxh_listing_t *listing, const mxh_rows_t *rows, apr_pool_
         return;
     }
     for (int i = 0; i < rows->count; i++) {
+        printf("%s\n  ", listing->printed++ ? "," : "[");
         print_json(listing, rows->items[i], pool);
+    }
+}
+
+void mxh_listing_print_one(const mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t *pool)
+{
+    if (listing->is_json) {
+        print_json(listing, row, pool);
+        putchar('\n');
+        return;
+    }
+    for (int i = 0; i < listing->column_count; i++) {
+        printf("%s: %s\n", listing->columns[i].name,
+               format_cell(listing->columns[i].type, row[i], pool));
     }
 }
 

@@ -11,6 +11,7 @@ typedef enum {
     MXH_COLUMN_FLAG,
     MXH_COLUMN_TIME,
     MXH_COLUMN_TEXT, /* with the secrets of its URLs hidden */
+    MXH_COLUMN_VERBATIM,
     MXH_COLUMN_EVENTS
 } mxh_column_type_t;
 
@@ -34,6 +35,9 @@ typedef struct {
 const char *mxh_listing_names(const mxh_listing_t *listing, apr_pool_t *pool);
 
 void mxh_listing_print(mxh_listing_t *listing, const mxh_rows_t *rows, apr_pool_t *pool);
+
+/* One row by itself: a JSON object, or a line for each column. */
+void mxh_listing_print_one(const mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t *pool);
 
 /* A table with no rows is replaced by `if_empty`. */
 void mxh_listing_end(const mxh_listing_t *listing, const char *if_empty);

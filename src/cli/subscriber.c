@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "cli/filter.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
@@ -24,7 +25,12 @@ static const apr_array_header_t *describe(mxh_cli_t *cli, const apr_array_header
     for (int i = 0; i < subscriptions->nelts; i++) {
         const mxh_subscription_t *row = &APR_ARRAY_IDX(subscriptions, i, mxh_subscription_t);
         mxh_span_t url = mxh_span_trim(mxh_span(row->url));
+        mxh_extras_t extras;
 
+        if (!mxh_extras_read(cli->db, row->id, &extras, pool)) {
+            mxh_cli_fail_db(cli);
+            return NULL;
+        }
         APR_ARRAY_PUSH(subscribers, mxh_subscriber_t) = (mxh_subscriber_t){
             .id = row->id,
             .title = apr_psprintf(pool, "subscription " MXH_ID " (%s)", row->id, row->name),
@@ -32,6 +38,7 @@ static const apr_array_header_t *describe(mxh_cli_t *cli, const apr_array_header
             .secret = row->secret,
             .events = row->events,
             .is_active = row->is_active,
+            .extras = extras,
         };
     }
     return subscribers;
@@ -41,9 +48,13 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli)
 {
     apr_int64_t id;
 
-    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_cli_site_open(cli)) {
-        return NULL;
-    }
+    return mxh_flags_read_id(cli, cli->operands[0], &id) && mxh_cli_site_open(cli)
+               ? mxh_subscriber_with_id(cli, id)
+               : NULL;
+}
+
+const mxh_subscriber_t *mxh_subscriber_with_id(mxh_cli_t *cli, apr_int64_t id)
+{
     const apr_array_header_t *found =
         describe(cli, mxh_subscriptions_with_id(cli->db, id, cli->pool));
     if (found && !found->nelts) {
@@ -51,6 +62,33 @@ const mxh_subscriber_t *mxh_subscriber_from_operand(mxh_cli_t *cli)
         return NULL;
     }
     return found ? &APR_ARRAY_IDX(found, 0, mxh_subscriber_t) : NULL;
+}
+
+const mxh_subscriber_t *mxh_subscriber_lock(mxh_cli_t *cli, apr_int64_t id)
+{
+    if (!mxh_subscriptions_lock(cli->db, id, cli->pool)) {
+        mxh_cli_fail_db(cli);
+        return NULL;
+    }
+    return mxh_subscriber_with_id(cli, id);
+}
+
+bool mxh_subscriber_save(mxh_cli_t *cli, const mxh_subscription_t *change,
+                         const mxh_extras_t *extras)
+{
+    return (mxh_subscriptions_change(cli->db, change, cli->pool)
+            && (!extras || mxh_extras_write(cli->db, extras, cli->pool))
+            && mxh_db_commit(cli->db, cli->pool))
+           || mxh_cli_fail_db(cli);
+}
+
+const char *mxh_subscriber_retarget(mxh_cli_t *cli, apr_int64_t id)
+{
+    const mxh_filter_t filter = {.status = "pending", .subscription = id};
+    apr_int64_t changed =
+        mxh_filter_change(cli, &filter, &(mxh_row_change_t){.kind = MXH_RETARGET});
+
+    return changed < 0 ? NULL : mxh_output_deliveries(changed, cli->pool);
 }
 
 const apr_array_header_t *mxh_subscribers_active(mxh_cli_t *cli)
@@ -121,6 +159,21 @@ mxh_vetting_t mxh_subscriber_vet(const char *text, const mxh_policy_t *policy, a
     return vetting;
 }
 
+void mxh_subscriber_warn_if_unreachable(const mxh_cli_t *cli, const char *url)
+{
+    mxh_policy_t policy = mxh_policy_from_settings(&cli->settings);
+    mxh_vetting_t vetting = mxh_subscriber_vet(url, &policy, cli->pool);
+
+    if (vetting.refused->nelts) {
+        mxh_cli_warn("warning: %s. Deliveries fail unless httpd has "
+                     "\"MxHeadlessWebhookAllowNetworks %s\", or the worker --allow-networks",
+                     vetting.fault, apr_array_pstrcat(cli->pool, vetting.refused, ' '));
+    }
+    else if (vetting.fault) {
+        mxh_cli_warn("warning: %s. Deliveries will fail", vetting.fault);
+    }
+}
+
 mxh_delivery_t *mxh_subscriber_make_ping(const mxh_subscriber_t *subscriber, apr_pool_t *pool)
 {
     /* Its tags name no content, so a receiver that acts on them rebuilds nothing. */
@@ -129,9 +182,13 @@ mxh_delivery_t *mxh_subscriber_make_ping(const mxh_subscriber_t *subscriber, apr
     char id[MXH_EVENT_ID_SIZE];
 
     mxh_event_make_id(id);
-    return mxh_delivery_create(mxh_span(mxh_event_type(&event, pool)), mxh_span(subscriber->url),
-                               mxh_span(subscriber->secret),
-                               mxh_span(mxh_event_payload(&event, id, apr_time_now(), pool)));
+
+    mxh_delivery_t *ping =
+        mxh_delivery_create(mxh_span(mxh_event_type(&event, pool)), mxh_span(subscriber->url),
+                            mxh_span(subscriber->secret),
+                            mxh_span(mxh_event_payload(&event, id, apr_time_now(), pool)));
+    mxh_extras_apply(&subscriber->extras, ping);
+    return ping;
 }
 
 void mxh_subscribers_send(mxh_delivery_t *const *pings, int count, const mxh_policy_t *policy)

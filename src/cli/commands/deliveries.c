@@ -1,3 +1,4 @@
+/* deliveries, and delivery for one of them. */
 #include <unistd.h>
 
 #include "cli/filter.h"
@@ -19,11 +20,12 @@ static const mxh_column_t columns[] = {
     {"delivered_on", NULL, MXH_COLUMN_TIME},
     {"next_attempt_on", "NEXT ATTEMPT", MXH_COLUMN_TIME},
     {"last_error", "LAST ERROR", MXH_COLUMN_TEXT},
+    {"payload", NULL, MXH_COLUMN_VERBATIM}, /* too large for a list */
 };
 
-static bool run(mxh_cli_t *cli)
+static bool list(mxh_cli_t *cli)
 {
-    mxh_listing_t listing = {columns, MXH_COUNT(columns), .is_json = cli->flags[MXH_FLAG_JSON]};
+    mxh_listing_t listing = {columns, MXH_COUNT(columns) - 1, .is_json = cli->flags[MXH_FLAG_JSON]};
     bool is_abridged = !cli->flags[MXH_FLAG_LIMIT] && !listing.is_json && isatty(STDOUT_FILENO);
     apr_int64_t limit = is_abridged ? ROWS_ON_A_TERMINAL : 0;
     mxh_filter_t filter = {0};
@@ -56,6 +58,26 @@ static bool run(mxh_cli_t *cli)
     return !selection.has_failed || mxh_cli_fail_db(cli);
 }
 
+static bool show(mxh_cli_t *cli)
+{
+    mxh_listing_t listing = {columns, MXH_COUNT(columns), .is_json = cli->flags[MXH_FLAG_JSON]};
+    apr_int64_t id;
+
+    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_cli_site_open(cli)) {
+        return false;
+    }
+    const mxh_rows_t *rows =
+        mxh_outbox_row(cli->db, id, mxh_listing_names(&listing, cli->pool), cli->pool);
+    if (!rows) {
+        return mxh_cli_fail_db(cli);
+    }
+    if (!rows->count) {
+        return mxh_cli_fail(cli, "there is no delivery " MXH_ID, id);
+    }
+    mxh_listing_print_one(&listing, rows->items[0], cli->pool);
+    return true;
+}
+
 const mxh_command_t mxh_command_deliveries = {
     .name = "deliveries",
     .synopsis = "[FLAG]...",
@@ -63,5 +85,16 @@ const mxh_command_t mxh_command_deliveries = {
     .details = "A table on a terminal stops at 50 rows; --limit=0 lists all.",
     .flags = MXH_FLAG(STATUS) | MXH_FLAG(SUBSCRIPTION) | MXH_FLAG(SINCE) | MXH_FLAG(LIMIT)
              | MXH_FLAG(JSON) | MXH_SITE_FLAGS,
-    .run = run,
+    .run = list,
+};
+
+const mxh_command_t mxh_command_delivery = {
+    .name = "delivery",
+    .synopsis = "ID [FLAG]...",
+    .summary = "Show one delivery, with its payload",
+    .details = "Times are in UTC. Control characters are replaced; --json has the exact payload.",
+    .flags = MXH_FLAG(JSON) | MXH_SITE_FLAGS,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = show,
 };

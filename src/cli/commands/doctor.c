@@ -235,10 +235,21 @@ static bool check_url(doctor_t *doctor, const mxh_subscriber_t *subscriber)
                apr_array_pstrcat(doctor->pool, vetting.refused, ' '));
     }
     else {
-        advise(doctor, "Subscribe again with a URL that works, then unsubscribe " MXH_ID ".",
+        advise(doctor, "Give it a URL that works, with \"mxheadless edit " MXH_ID " --url=URL\".",
                subscriber->id);
     }
     return false;
+}
+
+static void check_extras(doctor_t *doctor, const mxh_subscriber_t *subscriber)
+{
+    if (subscriber->extras.is_stale) {
+        find(doctor, WARNING,
+             "The extra headers and former secret of %s are for another URL, and are not used",
+             subscriber->title);
+        advise(doctor, "Run \"mxheadless edit " MXH_ID "\" with --header or --no-headers.",
+               subscriber->id);
+    }
 }
 
 static void judge_ping(doctor_t *doctor, const mxh_delivery_t *ping)
@@ -251,8 +262,8 @@ static void judge_ping(doctor_t *doctor, const mxh_delivery_t *ping)
     else if (ping->status / 100 == 3) {
         find(doctor, PROBLEM, "The receiver of %s answers %s", subscriber->title, ping->error);
         advise(doctor,
-               "Redirects are not followed. Subscribe again with the final URL, then "
-               "unsubscribe " MXH_ID ".",
+               "Redirects are not followed. Give it the final URL, with \"mxheadless edit " MXH_ID
+               " --url=URL\".",
                subscriber->id);
     }
     else if (ping->status) {
@@ -280,6 +291,7 @@ static void check_subscriptions(doctor_t *doctor)
         mxh_subscriber_t *subscriber = &APR_ARRAY_IDX(subscribers, i, mxh_subscriber_t);
 
         check_events(doctor, subscriber);
+        check_extras(doctor, subscriber);
         if (check_url(doctor, subscriber)) {
             mxh_delivery_t *ping = mxh_subscriber_make_ping(subscriber, doctor->pool);
 

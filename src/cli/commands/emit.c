@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
+#include "cli/subscriber.h"
 #include "webhook/events/emitter.h"
 #include "webhook/events/event_names.h"
 
@@ -41,22 +42,46 @@ static bool read_event(mxh_cli_t *cli, mxh_event_t *event)
 }
 
 /* In one transaction: every subscriber gets the event, or none does. Returns the rows, or -1. */
-static int queue_event(mxh_db_t *db, const mxh_event_t *event, apr_pool_t *pool)
+static int queue_event(mxh_db_t *db, const mxh_event_t *event, apr_int64_t only, apr_pool_t *pool)
 {
     mxh_emitter_t *emitter = mxh_db_begin(db, pool) ? mxh_emitter_create(db, pool) : NULL;
-    int queued = emitter ? mxh_emitter_add(emitter, event, 0) : -1;
 
+    if (!emitter) {
+        return -1;
+    }
+    mxh_emitter_limit(emitter, only);
+
+    int queued = mxh_emitter_add(emitter, event, 0);
     return queued >= 0 && mxh_emitter_flush(emitter) && mxh_db_commit(db, pool) ? queued : -1;
+}
+
+/* Where one subscription was asked for, to queue nothing is a failure. */
+static bool check_subscriber(mxh_cli_t *cli, apr_int64_t id, const char *type)
+{
+    const mxh_subscriber_t *subscriber = mxh_subscriber_with_id(cli, id);
+
+    if (!subscriber) {
+        return false;
+    }
+    if (!subscriber->is_active) {
+        return mxh_cli_fail(cli, "%s is disabled", subscriber->title);
+    }
+    return mxh_subscription_matches(subscriber->events, type)
+           || mxh_cli_fail(cli, "%s does not take %s", subscriber->title, type);
 }
 
 static bool run(mxh_cli_t *cli)
 {
+    const char *typed = cli->flags[MXH_FLAG_SUBSCRIPTION];
+    apr_int64_t only = 0;
     mxh_event_t event;
 
-    if (!read_event(cli, &event) || !mxh_cli_site_open(cli)) {
+    if (!read_event(cli, &event) || (typed && !mxh_flags_read_id(cli, typed, &only))
+        || !mxh_cli_site_open(cli)
+        || (only && !check_subscriber(cli, only, mxh_event_type(&event, cli->pool)))) {
         return false;
     }
-    int queued = queue_event(cli->db, &event, cli->pool);
+    int queued = queue_event(cli->db, &event, only, cli->pool);
     if (queued < 0) {
         return mxh_cli_fail_db(cli);
     }
@@ -72,7 +97,8 @@ const mxh_command_t mxh_command_emit = {
     .summary = "Queue an event for the subscriptions that match it",
     .details = "The payload is the one that the PHP package would write. ACTION is created,\n"
                "updated or deleted. site.refreshed, which renews everything, takes no --id.",
-    .flags = MXH_FLAG(ID) | MXH_FLAG(CONTEXT) | MXH_FLAG(URI) | MXH_FLAG(PARENT) | MXH_SITE_FLAGS,
+    .flags = MXH_FLAG(ID) | MXH_FLAG(CONTEXT) | MXH_FLAG(URI) | MXH_FLAG(PARENT)
+             | MXH_FLAG(SUBSCRIPTION) | MXH_SITE_FLAGS,
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

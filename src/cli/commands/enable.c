@@ -57,7 +57,8 @@ static bool unsubscribe(mxh_cli_t *cli)
     if (!stopped) {
         return false;
     }
-    if (!mxh_subscriptions_remove(cli->db, subscriber->id, cli->pool)) {
+    if (!mxh_extras_remove(cli->db, subscriber->id, cli->pool)
+        || !mxh_subscriptions_remove(cli->db, subscriber->id, cli->pool)) {
         return mxh_cli_fail_db(cli);
     }
     mxh_cli_say("Removed %s, and failed its queue of %s", subscriber->title, stopped);

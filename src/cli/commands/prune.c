@@ -5,17 +5,19 @@
 
 static bool run(mxh_cli_t *cli)
 {
+    mxh_filter_t filter = {.status = cli->flags[MXH_FLAG_FAILED] ? "failed" : "delivered"};
     apr_int64_t until = 0;
 
     if (!cli->flags[MXH_FLAG_OLDER_THAN]) {
         return mxh_cli_misuse(cli, "prune needs an age, such as --older-than=30d");
     }
-    if (!mxh_flag_moment(cli, MXH_FLAG_OLDER_THAN, &until) || !mxh_cli_site_open(cli)) {
+    if (!mxh_flag_moment(cli, MXH_FLAG_OLDER_THAN, &until) || !mxh_filter_from_flags(cli, &filter)
+        || !mxh_cli_site_open(cli)) {
         return false;
     }
-    const mxh_filter_t filter = {.status = "delivered", .delivered_before = MXH_MAX(until, 0) + 1};
-    apr_int64_t deleted = mxh_filter_change(cli, &filter, &(mxh_row_change_t){.kind = MXH_DELETE});
+    filter.delivered_before = MXH_MAX(until, 0) + 1;
 
+    apr_int64_t deleted = mxh_filter_change(cli, &filter, &(mxh_row_change_t){.kind = MXH_DELETE});
     if (deleted < 0) {
         return false;
     }
@@ -26,8 +28,9 @@ static bool run(mxh_cli_t *cli)
 const mxh_command_t mxh_command_prune = {
     .name = "prune",
     .synopsis = "--older-than=WHEN [FLAG]...",
-    .summary = "Delete old delivered rows",
-    .details = "The age counts from the delivery. Pending and failed rows are kept.",
-    .flags = MXH_FLAG(OLDER_THAN) | MXH_SITE_FLAGS,
+    .summary = "Delete old delivered rows, or old failed ones",
+    .details = "The age counts from the delivery. --failed deletes failed rows instead, whose age\n"
+               "counts from when they were queued. Pending rows are kept.",
+    .flags = MXH_FLAG(OLDER_THAN) | MXH_FLAG(FAILED) | MXH_FLAG(SUBSCRIPTION) | MXH_SITE_FLAGS,
     .run = run,
 };

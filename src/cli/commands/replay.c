@@ -30,9 +30,9 @@ static const apr_array_header_t *list_active(mxh_cli_t *cli)
     return ids;
 }
 
-static bool replay_failed(mxh_cli_t *cli)
+static bool replay_all(mxh_cli_t *cli, const char *status)
 {
-    mxh_filter_t filter = {.status = "failed"};
+    mxh_filter_t filter = {.status = status};
 
     if (!mxh_filter_from_flags(cli, &filter) || !mxh_cli_site_open(cli)
         || !(filter.subscriptions = list_active(cli))) {
@@ -65,7 +65,8 @@ static bool read_ids(mxh_cli_t *cli, apr_array_header_t *ids)
             }
         }
     }
-    return ids->nelts || mxh_cli_misuse(cli, "replay needs the ids of deliveries, or --failed");
+    return ids->nelts
+           || mxh_cli_misuse(cli, "replay needs the ids of deliveries, --failed or --pending");
 }
 
 static bool check_delivery(mxh_cli_t *cli, apr_int64_t id, apr_pool_t *pool)
@@ -111,22 +112,28 @@ static bool replay_listed(mxh_cli_t *cli)
 
 static bool run(mxh_cli_t *cli)
 {
-    if (cli->flags[MXH_FLAG_FAILED]) {
-        return cli->operand_count ? mxh_cli_misuse(cli, "give ids or --failed, not both")
-                                  : replay_failed(cli);
+    if (cli->flags[MXH_FLAG_FAILED] && cli->flags[MXH_FLAG_PENDING]) {
+        return mxh_cli_misuse(cli, "give --failed or --pending, not both");
+    }
+    if (cli->flags[MXH_FLAG_FAILED] || cli->flags[MXH_FLAG_PENDING]) {
+        const char *status = cli->flags[MXH_FLAG_FAILED] ? "failed" : "pending";
+
+        return cli->operand_count ? mxh_cli_misuse(cli, "give ids or --%s, not both", status)
+                                  : replay_all(cli, status);
     }
     return cli->flags[MXH_FLAG_SINCE] || cli->flags[MXH_FLAG_SUBSCRIPTION]
-               ? mxh_cli_misuse(cli, "--since and --subscription go with --failed")
+               ? mxh_cli_misuse(cli, "--since and --subscription go with --failed or --pending")
                : replay_listed(cli);
 }
 
 const mxh_command_t mxh_command_replay = {
     .name = "replay",
-    .synopsis = "ID... | --failed [FLAG]...",
+    .synopsis = "ID... | --failed | --pending [FLAG]...",
     .summary = "Queue deliveries again",
     .details = "They keep their ids and payloads, and take the current URL and secret of their\n"
-               "subscription, which must be enabled.",
-    .flags = MXH_FLAG(FAILED) | MXH_FLAG(SUBSCRIPTION) | MXH_FLAG(SINCE) | MXH_SITE_FLAGS,
+               "subscription, which must be enabled. --pending ends their wait for a retry.",
+    .flags = MXH_FLAG(FAILED) | MXH_FLAG(PENDING) | MXH_FLAG(SUBSCRIPTION) | MXH_FLAG(SINCE)
+             | MXH_SITE_FLAGS,
     .max_operands = INT_MAX,
     .run = run,
 };

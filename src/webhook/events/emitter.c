@@ -7,16 +7,23 @@ struct mxh_emitter_t {
     const apr_array_header_t *subscriptions;
     mxh_inserts_t *inserts;
     apr_pool_t *event_pool;
+    apr_int64_t only; /* a subscription, or 0 for all */
 };
 
 mxh_emitter_t *mxh_emitter_create(mxh_db_t *db, apr_pool_t *pool)
 {
     mxh_emitter_t *emitter = apr_palloc(pool, sizeof(*emitter));
 
-    *emitter =
-        (mxh_emitter_t){db, mxh_subscriptions_active(db, pool), mxh_inserts_create(db, pool), NULL};
+    *emitter = (mxh_emitter_t){.db = db,
+                               .subscriptions = mxh_subscriptions_active(db, pool),
+                               .inserts = mxh_inserts_create(db, pool)};
     apr_pool_create(&emitter->event_pool, pool);
     return emitter->subscriptions ? emitter : NULL;
+}
+
+void mxh_emitter_limit(mxh_emitter_t *emitter, apr_int64_t subscription)
+{
+    emitter->only = subscription;
 }
 
 int mxh_emitter_add(mxh_emitter_t *emitter, const mxh_event_t *event, apr_int64_t due_on)
@@ -37,7 +44,8 @@ int mxh_emitter_add(mxh_emitter_t *emitter, const mxh_event_t *event, apr_int64_
         const mxh_subscription_t *subscription =
             &APR_ARRAY_IDX(emitter->subscriptions, i, mxh_subscription_t);
 
-        if (*subscription->url && mxh_subscription_matches(subscription->events, type)) {
+        if ((!emitter->only || subscription->id == emitter->only) && *subscription->url
+            && mxh_subscription_matches(subscription->events, type)) {
             if (!mxh_inserts_add(emitter->inserts, subscription, type, payload, due_on)) {
                 return -1;
             }

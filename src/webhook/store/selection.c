@@ -125,20 +125,17 @@ static const char *next_ids(mxh_selection_t *selection)
     return mxh_db_id_list(selection->pool, ids);
 }
 
-/* A time, not NULL, so that a sender with a long backlog finds the rows by its index of times. The
- * URL and secret are read as each batch is written, in case they change meanwhile. */
-static const char *replay_statement(const mxh_selection_t *selection)
+/* The URL and secret are read as each batch is written, in case they change meanwhile. */
+static const char *present_target(const mxh_selection_t *selection)
 {
     const char *subscription =
         apr_psprintf(selection->pool, "FROM %s AS s WHERE s.id = subscription_id",
                      mxh_db_table(selection->db, selection->pool, MXH_SUBSCRIPTIONS_TABLE));
 
     return apr_psprintf(selection->pool,
-                        "UPDATE %s SET status = 'pending', attempts = 0, last_error = NULL,"
-                        " delivered_on = NULL, next_attempt_on = %u,"
-                        " url = COALESCE((SELECT s.url %s), url),"
+                        "url = COALESCE((SELECT s.url %s), url),"
                         " secret = COALESCE((SELECT s.secret %s), secret)",
-                        selection->target, mxh_clock_unix(), subscription, subscription);
+                        subscription, subscription);
 }
 
 /* Without its WHERE. */
@@ -146,7 +143,17 @@ static const char *statement_for(const mxh_selection_t *selection, const mxh_row
 {
     switch (change->kind) {
     case MXH_REPLAY:
-        return replay_statement(selection);
+        /* A time, not NULL, so that a sender with a long backlog finds the rows by that index. */
+        return apr_psprintf(selection->pool,
+                            "UPDATE %s SET status = 'pending', attempts = 0, last_error = NULL,"
+                            " delivered_on = NULL, next_attempt_on = %u, %s",
+                            selection->target, mxh_clock_unix(), present_target(selection));
+    case MXH_RETARGET:
+        /* A failure is recorded only while a row's time is that of its claim. So the added second
+         * keeps an attempt that is under way, with what the row had before, from counting. */
+        return apr_psprintf(selection->pool,
+                            "UPDATE %s SET next_attempt_on = next_attempt_on + 1, %s",
+                            selection->target, present_target(selection));
     case MXH_GIVE_UP:
         return apr_psprintf(
             selection->pool,

@@ -30,7 +30,8 @@ typedef struct {
 
 typedef struct {
     enum {
-        MXH_REPLAY, /* with the subscription's present URL and secret */
+        MXH_REPLAY,   /* with the subscription's present URL and secret */
+        MXH_RETARGET, /* takes those two, and keeps its schedule */
         MXH_GIVE_UP,
         MXH_DELETE
     } kind;

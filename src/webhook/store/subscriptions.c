@@ -106,6 +106,13 @@ apr_array_header_t *mxh_subscriptions_with_id(mxh_db_t *db, apr_int64_t id, apr_
     return read_where(db, apr_psprintf(pool, "id = " MXH_ID, id), pool);
 }
 
+bool mxh_subscriptions_lock(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool)
+{
+    return mxh_db_begin(db, pool)
+           && mxh_db_select(db, pool, "SELECT 1 FROM %s WHERE id = " MXH_ID "%s",
+                            table_of(db, pool), id, mxh_db_for_update(db));
+}
+
 const mxh_rows_t *mxh_subscriptions_list(mxh_db_t *db, const char *columns, apr_pool_t *pool)
 {
     return mxh_db_select(db, pool, "SELECT %s FROM %s ORDER BY id", columns, table_of(db, pool));
@@ -124,6 +131,20 @@ apr_int64_t mxh_subscriptions_add(mxh_db_t *db, const mxh_subscription_t *subscr
                            subscription->is_active, mxh_clock_unix());
 
     return added > 0 ? mxh_db_last_id(db, pool) : 0;
+}
+
+bool mxh_subscriptions_change(mxh_db_t *db, const mxh_subscription_t *change, apr_pool_t *pool)
+{
+    const char *events = change->events ? encode_events(change->events, pool) : NULL;
+
+    return mxh_db_run(db, pool,
+                      "UPDATE %s SET name = COALESCE(%s, name), url = COALESCE(%s, url),"
+                      " secret = COALESCE(%s, secret), events = COALESCE(%s, events)"
+                      " WHERE id = " MXH_ID,
+                      table_of(db, pool), mxh_db_quote(db, pool, change->name),
+                      mxh_db_quote(db, pool, change->url), mxh_db_quote(db, pool, change->secret),
+                      mxh_db_quote(db, pool, events), change->id)
+           >= 0;
 }
 
 bool mxh_subscriptions_set_active(mxh_db_t *db, apr_int64_t id, bool is_active, apr_pool_t *pool)

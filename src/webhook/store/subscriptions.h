@@ -18,12 +18,17 @@ typedef struct {
 apr_array_header_t *mxh_subscriptions_active(mxh_db_t *db, apr_pool_t *pool);
 apr_array_header_t *mxh_subscriptions_with_id(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool);
 
+/* Begins a transaction in which nobody else changes this subscription. */
+bool mxh_subscriptions_lock(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool);
+
 /* Any columns of every row, for a listing. */
 const mxh_rows_t *mxh_subscriptions_list(mxh_db_t *db, const char *columns, apr_pool_t *pool);
 
 /* Returns the new id, or 0. */
 apr_int64_t mxh_subscriptions_add(mxh_db_t *db, const mxh_subscription_t *subscription,
                                   apr_pool_t *pool);
+/* Writes those of the name, URL, secret and events that are not NULL. */
+bool mxh_subscriptions_change(mxh_db_t *db, const mxh_subscription_t *change, apr_pool_t *pool);
 bool mxh_subscriptions_set_active(mxh_db_t *db, apr_int64_t id, bool is_active, apr_pool_t *pool);
 bool mxh_subscriptions_remove(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool);
 
