@@ -9,12 +9,39 @@ from .drain import fill
 from .measure import print_table
 
 ROWS = 1_000_000
+REPLAY = ("UPDATE {deliveries} AS d JOIN {subscriptions} AS s ON s.id = d.subscription_id"
+          " SET d.status = 'pending', d.attempts = 0, d.last_error = NULL, d.delivered_on = NULL,"
+          " d.next_attempt_on = UNIX_TIMESTAMP(), d.url = s.url, d.secret = s.secret"
+          " WHERE d.status = 'failed' AND s.active = 1")
+PRUNE = ("DELETE FROM {deliveries} WHERE status = 'delivered'"
+         " AND COALESCE(delivered_on, created_on) < UNIX_TIMESTAMP() - 3600")
 
 
 def time_command(database, *arguments):
     began = time.monotonic()
     run_command(*arguments, *database.flags, timeout=600, check=True)
     return [f"`mxheadless {' '.join(arguments)}`", f"{time.monotonic() - began:.2f}"]
+
+
+def refill(database, url, status):
+    """Each run starts from the same table, with nothing left to purge from the run before."""
+    database.query("TRUNCATE {deliveries}")
+    fill(database, url, 1, ROWS, status)
+    database.query("SET GLOBAL innodb_max_purge_lag_wait = 0")
+
+
+def time_change(database, url, status, statement, *arguments):
+    """A subcommand beside the one SQL statement that makes the same change."""
+    refill(database, url, status)
+    began = time.monotonic()
+    database.query(statement)
+    baseline = time.monotonic() - began
+    assert database.count("deliveries", "status = ?", status) == 0
+
+    refill(database, url, status)
+    work, seconds = time_command(database, *arguments)
+    assert database.count("deliveries", "status = ?", status) == 0
+    return [work, seconds, f"{baseline:.2f}", f"{float(seconds) / baseline:.2f}"]
 
 
 def time_status_page(workspace, database):
@@ -45,14 +72,11 @@ def run():
         fill(database, silent.url, 1, ROWS, "failed")
 
         rows = [time_command(database, "deliveries"),
-                time_command(database, "deliveries", "--status=pending"),
-                time_command(database, "replay", "--failed")]
+                time_command(database, "deliveries", "--status=pending")]
+        changes = [time_change(database, silent.url, "failed", REPLAY, "replay", "--failed")]
         assert database.count("deliveries", "status = 'pending'") == ROWS
         rows += time_status_page(workspace, database)
-
-        database.query("TRUNCATE {deliveries}")
-        fill(database, silent.url, 1, ROWS, "delivered")
-        database.query("UPDATE {deliveries} SET delivered_on = created_on")
-        rows.append(time_command(database, "prune", "--older-than=1h"))
-        assert database.count("deliveries") == 0
+        changes.append(
+            time_change(database, silent.url, "delivered", PRUNE, "prune", "--older-than=1h"))
         print_table(["Work", "Seconds"], rows)
+        print_table(["Change", "Seconds", "As one statement", "Ratio"], changes)

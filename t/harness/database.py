@@ -17,7 +17,8 @@ TABLES = {
     "deliveries": "mxheadless_webhook_deliveries",
     "trouble": "mxheadless_subscription_trouble",
     **{name: f"mxheadless_{name}" for name in (
-        "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position")},
+        "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position",
+        "subscription_extras")},
     **{name: name for name in (
         "system_settings", "site_content", "manager_log", "site_tmplvar_contentvalues",
         "document_groups", "site_htmlsnippets", "site_snippets", "site_templates", "site_tmplvars",

@@ -1,4 +1,4 @@
-"""deliveries, replay and prune, on more rows than one batch holds."""
+"""deliveries, delivery, replay and prune, on more rows than one batch holds."""
 
 import json
 import os
@@ -63,6 +63,54 @@ def test_a_terminal_gets_the_newest_rows(sqlite):
             lines = [screen.readline() for _ in range(52)]
             assert [int(line.split()[0]) for line in lines[1:51]] == list(range(60, 10, -1))
             assert "--limit=0 lists all" in lines[51]
+
+
+def test_one_delivery_is_shown_whole_and_inert(mxheadless, any_database):
+    payload = '{"uri":"/я?page=123456789012345"}\x1b[2J\nstatus: x\u202e\0' + "y" * 40000
+    row = any_database.queue(any_database.add_subscription(f"{URL}?key=hunter2", secret="hunter2"),
+                             payload=payload, created_on=1791191662)
+    shown = mxheadless("delivery", row, *any_database.flags).stdout
+    assert shown.splitlines() == [
+        "id: 1", "subscription_id: 1", "event: resources.updated", f"url: {URL}?key=***",
+        "status: pending", "attempts: 0", "created_on: 2026-10-05 09:14:22", "delivered_on: -",
+        "next_attempt_on: -", "last_error: -",
+        'payload: {"uri":"/я?page=123456789012345"}?[2J status: x??' + "y" * 40000]
+
+    exact = mxheadless("delivery", row, "--json", *any_database.flags).stdout
+    assert json.loads(exact)["payload"] == payload
+    assert exact.strip().isprintable() and "hunter2" not in exact
+
+    missing = mxheadless("delivery", 9, *any_database.flags)
+    assert (missing.returncode, missing.stderr) == (1, "mxheadless: there is no delivery 9\n")
+
+
+def test_replay_pending_ends_the_wait(mxheadless, any_database):
+    first, second = any_database.add_subscription(URL), any_database.add_subscription(URL)
+    waiting = {"attempts": 3, "next_attempt_on": int(time.time()) + 3600}
+    any_database.queue(first, 2000, **waiting)
+    any_database.queue(first, status="failed")
+    any_database.queue(second, **waiting)
+
+    result = mxheadless("replay", "--pending", "--subscription", first, *any_database.flags)
+    assert (result.returncode, result.stdout) == (0, "Queued 2000 deliveries again\n")
+    assert any_database.count(
+        "deliveries", "attempts = 0 AND next_attempt_on <= ?", int(time.time())) == 2000
+
+
+def test_prune_takes_failed_rows_of_removed_subscriptions_too(mxheadless, any_database):
+    present, removed = any_database.add_subscription(URL), any_database.add_subscription(URL)
+    old = {"created_on": int(time.time()) - 40 * DAY}
+    kept = [any_database.queue(present, status="pending", **old),
+            any_database.queue(present, status="delivered", **old),
+            any_database.queue(present, status="failed")]
+    any_database.queue(present, 3, status="failed", **old)
+    any_database.queue(removed, 2000, **old)
+    mxheadless("unsubscribe", removed, *any_database.flags, check=True)
+
+    prune = ["prune", "--failed", "--older-than=30d", *any_database.flags]
+    assert mxheadless(*prune, "--subscription", removed).stdout == "Deleted 2000 deliveries\n"
+    assert mxheadless(*prune).stdout == "Deleted 3 deliveries\n"
+    assert listed_ids(mxheadless, any_database) == kept[::-1]
 
 
 def test_replay_takes_the_current_url_and_secret(mxheadless, any_database):

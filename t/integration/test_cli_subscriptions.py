@@ -1,4 +1,4 @@
-"""subscribe, subscriptions, enable, disable, unsubscribe, ping and emit."""
+"""subscribe, subscriptions, edit, enable, disable, unsubscribe, ping and emit."""
 
 import json
 import re
@@ -52,7 +52,7 @@ def test_subscribe_reads_events_as_typed(mxheadless, sqlite, typed, stored):
 @pytest.mark.parametrize("flag, cause", [
     ("--name= ", "Required: --name= and --url=\n"),
     ("--url=127.0.0.1/hook", "URL must start with http:// or https://\n"),
-    ("--url=http://127.0.0.1/a b", "a space"),
+    ("--url=http://127.0.0.1 /a", "a space"),
     ("--events=resources", "OBJECT.ACTION"),
     ("--events=resources.update", "created, updated and deleted"),
     ("--events=resource.updated", "called resources"),
@@ -102,7 +102,7 @@ def test_listings_hide_secrets(mxheadless, sqlite):
             assert "127.0.0.1:9/hook" in listing and "hunter2" not in listing
     assert json.loads(mxheadless("subscriptions", "--json", *sqlite.flags).stdout) == [{
         "id": subscription, "name": "я\x1b", "active": True, "events": ["*"], "created_on": 7,
-        "url": "http://***@127.0.0.1:9/hook?page=1&Secret=***&x=y"}]
+        "url": "http://***@127.0.0.1:9/hook?page=1&Secret=***&x=y", "headers": None}]
 
 
 @pytest.mark.parametrize("command, reason, left", [
@@ -190,6 +190,45 @@ def test_site_refreshed_can_be_subscribed_to_and_emitted(mxheadless, sqlite):
     [row] = sqlite.query("SELECT payload FROM {deliveries}")
     assert json.loads(row["payload"])["meta"]["revalidate"] == [
         "mxheadless:site", "mxheadless:resources", "mxheadless:resources:list"]
+
+
+def test_emit_for_one_subscription(mxheadless, any_database):
+    _, chosen = any_database.add_subscription(URL), any_database.add_subscription(URL)
+    refusals = {any_database.add_subscription(URL, active=0): "is disabled",
+                any_database.add_subscription(URL, ["a.created"]): "does not take a.updated",
+                99: "no subscription 99"}
+    emit = ["emit", "a.updated", "--id=1", *any_database.flags, "--subscription"]
+
+    assert mxheadless(*emit, chosen).stdout == "Queued 1 delivery of a.updated\n"
+    for subscription, cause in refusals.items():
+        result = mxheadless(*emit, subscription)
+        assert result.returncode == 1 and cause in result.stderr
+    assert any_database.query("SELECT subscription_id AS s FROM {deliveries}") == [{"s": chosen}]
+
+
+def test_edit_changes_what_is_named_and_the_queue(mxheadless, any_database):
+    edited, other = any_database.add_subscription(URL), any_database.add_subscription(URL)
+    any_database.queue(edited, 2000, attempts=2)
+    any_database.queue(edited, status="delivered")
+    any_database.queue(other)
+
+    def edit(*flags):
+        result = mxheadless("edit", edited, *flags, *any_database.flags, check=True)
+        return result, any_database.query(
+            "SELECT name, url, events, secret FROM {subscriptions} ORDER BY id")
+
+    before = {"name": "test", "url": URL, "events": '["*"]', "secret": "test-secret"}
+    renamed = {**before, "name": "Витрина'; --", "events": '["a.created"]'}
+    assert edit("--name", renamed["name"], "--events=a.Created")[1] == [renamed, before]
+
+    moved = f"{URL}/new?token=hunter2"
+    result, rows = edit(f"--url= <{moved}> ")
+    assert rows == [{**renamed, "url": moved}, before]
+    assert "2000 deliveries" in result.stdout and "hunter2" not in result.stdout
+    assert "MxHeadlessWebhookAllowNetworks" in result.stderr
+    assert any_database.count("deliveries", "url = ? AND attempts = 2", moved) == 2000
+    assert any_database.count("deliveries", "url = ?", URL) == 2
+    assert not any_database.has_table("subscription_extras")
 
 
 def test_emit_matches_as_php_does(mxheadless, any_database):

@@ -6,8 +6,8 @@ import pytest
 
 from harness.product import CHECKOUT
 
-SUBCOMMANDS = ("init doctor subscribe subscriptions enable disable unsubscribe ping emit "
-               "deliveries replay prune worker").split()
+SUBCOMMANDS = ("init doctor subscribe subscriptions edit rotate enable disable unsubscribe ping "
+               "emit deliveries delivery replay prune worker").split()
 
 
 def test_version(mxheadless):
@@ -62,6 +62,15 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("replay", "needs the ids"),
     ("replay 1 --failed", "not both"),
     ("replay 1 --since=1h", "go with --failed"),
+    ("replay 1 --pending", "not both"),
+    ("replay --failed --pending", "not both"),
+    ("edit 1", "edit needs --name"),
+    ("edit 1 --name=", "--name is empty"),
+    ("edit 1 --secret=x", "edit does not take --secret"),
+    ("rotate 1 --overlap=24", "with its unit"),
+    ("rotate 1 --overlap=-1h", "with its unit"),
+    ("rotate 1 --overlap=366d", "up to 365d"),
+    ("delivery last", '"last" is not an id'),
     ("prune", "needs an age"),
     ("prune --older-than=30", "with its unit"),
     ("prune --older-than=1m", "with its unit"),
