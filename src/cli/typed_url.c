@@ -13,6 +13,13 @@
 #define ENCODED_IN_PATH " \"<>^`{}"
 #define ENCODED_IN_QUERY " \"<>'"
 
+/* An older libcurl cannot say what an international name becomes, so there it is refused. */
+#if CURL_AT_LEAST_VERSION(7, 88, 0)
+#define AS_PUNYCODE CURLU_PUNYCODE
+#else
+#define AS_PUNYCODE 0
+#endif
+
 static bool strip(mxh_span_t *text, const char *opening, const char *closing)
 {
     mxh_span_t start = mxh_span(opening), end = mxh_span(closing);
@@ -87,16 +94,14 @@ static char *get_part(CURLU *parsed, CURLUPart part, unsigned flags, apr_pool_t 
     return copy;
 }
 
-/* An older libcurl converts an international name only as it connects. */
 static bool normalize_host(CURLU *parsed, apr_pool_t *pool)
 {
-#if CURL_AT_LEAST_VERSION(7, 88, 0)
-    char *host = get_part(parsed, CURLUPART_HOST, CURLU_PUNYCODE, pool);
-#else
-    char *host = get_part(parsed, CURLUPART_HOST, 0, pool);
-#endif
+    char *host = get_part(parsed, CURLUPART_HOST, AS_PUNYCODE, pool);
 
     for (char *c = host; c && *c; c++) {
+        if (!apr_isascii(*c)) {
+            return false;
+        }
         *c = (char)apr_tolower(*c);
     }
     /* Setting an IPv6 address again would lose its zone. */
@@ -107,7 +112,11 @@ static const char *rebuild(CURLU *parsed, const char *text, const char **url, ap
 {
     if (curl_url_set(parsed, CURLUPART_URL, text, 0) != CURLUE_OK
         || !normalize_host(parsed, pool)) {
-        return "its host is no valid name; an international one can be given as xn--...";
+        return "its host cannot be written in ASCII; give an international name as xn--...";
+    }
+    const char *port = get_part(parsed, CURLUPART_PORT, 0, pool);
+    if (port && strcmp(port, "0") == 0) {
+        return "its port is 0";
     }
     const char *path = get_part(parsed, CURLUPART_PATH, 0, pool);
     if (path && (strcasestr(path, "/%2e") || strcasestr(path, "/.%2e"))) {

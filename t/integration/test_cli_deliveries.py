@@ -6,6 +6,8 @@ import pty
 import subprocess
 import time
 
+import pytest
+
 from harness.product import COMMAND
 
 URL = "http://127.0.0.1:9/hook"
@@ -174,17 +176,28 @@ def test_prune_deletes_only_old_delivered_rows(mxheadless, any_database):
     assert listed_ids(mxheadless, any_database) == kept[::-1]
 
 
-def test_prune_passes_a_locked_row_that_it_keeps(mxheadless, database):
+@pytest.mark.parametrize("before", [899, 900, 1000], ids=["at the end", "after", "inside"])
+def test_prune_passes_a_locked_row_that_it_keeps(mxheadless, database, before):
+    """The row lies at each place that a batch of 900 has."""
     subscription = database.add_subscription(URL)
-    database.queue(subscription, 1000, status="delivered", delivered_on=5)
-    claimed = database.queue(subscription)
-    database.queue(subscription, 1000, status="delivered", delivered_on=5)
+    database.queue(subscription, before, status="delivered", delivered_on=5)
+    claimed = database.queue(subscription, id=before + 1)
+    database.queue(subscription, 2000 - before, status="delivered", delivered_on=5)
     with database.connect() as sender, sender.cursor() as cursor:
         sender.begin()
         cursor.execute(database.expand(f"SELECT id FROM {{deliveries}} WHERE id = {claimed} "
                                        "FOR UPDATE"))
         result = mxheadless("prune", "--older-than=1d", *database.flags, timeout=20)
     assert result.stdout == "Deleted 2000 deliveries\n"
+
+
+def test_prune_keeps_rows_that_lie_among_its_own(mxheadless, any_database):
+    any_database.queue(any_database.add_subscription(URL), 5000, status="delivered", delivered_on=5)
+    any_database.query("UPDATE {deliveries} SET status = 'failed' WHERE id % 10 = 0")
+    any_database.query("UPDATE {deliveries} SET delivered_on = created_on WHERE id % 10 = 5")
+    result = mxheadless("prune", "--older-than=1d", *any_database.flags)
+    assert result.stdout == "Deleted 4000 deliveries\n"
+    assert listed_ids(mxheadless, any_database) == list(range(5000, 0, -5))
 
 
 def test_a_refused_change_is_a_failure(mxheadless, database):

@@ -60,11 +60,12 @@ def test_a_clean_one_is_stored_as_it_is(mxheadless, sqlite, url):
     ("http://localhost/a\nb", "control character"),
     ("http://localhost:99999/", "port is malformed"),
     ("http://me:hunter2#@localhost/", "port is malformed"),
-    ("http://\u0301я.localhost/", "no valid name"),
+    ("http://\u0301я.localhost/", "cannot be written in ASCII"),
+    ("http://localhost:0/", "port"),
     ("http://localhost/a/%2E%2e/b", "write it as a dot"),
     ("http://localhost/\udcff", "not valid UTF-8"),
     ("http://localhost/" + "я" * 400, "once it is percent-encoded"),
-], ids=range(12))
+], ids=range(13))
 def test_it_is_refused_with_the_reason(mxheadless, sqlite, typed, cause):
     sqlite.add_subscription("http://localhost/")
     for result in (subscribe(mxheadless, sqlite, typed),

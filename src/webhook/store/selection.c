@@ -7,6 +7,7 @@
 
 /* Below 1000, where MariaDB turns a list of ids into a join. */
 #define BATCH_ROWS 900
+#define WIDEST_RANGE 4000
 
 /* A statement may lose a deadlock to the sender, which locks the same rows. */
 #define TRIES 3
@@ -64,6 +65,7 @@ bool mxh_selection_open(mxh_selection_t *selection, mxh_db_t *db, const mxh_filt
         .table = table,
         .source = apr_pstrcat(pool, table, choose_index(&outbox, filter), NULL),
         .target = apr_pstrcat(pool, table, outbox.by_id, NULL),
+        .by_status = apr_pstrcat(pool, table, outbox.by_status, NULL),
         .where = describe(filter, pool),
         .high = last ? mxh_db_number(last->items[0][0]) : 0,
         .has_failed = !last,
@@ -110,6 +112,7 @@ const mxh_rows_t *mxh_selection_newest(mxh_selection_t *selection, const char *c
     return rows;
 }
 
+/* The next batch as a condition, or NULL. */
 static const char *next_ids(mxh_selection_t *selection)
 {
     const mxh_rows_t *rows = read_batch(selection, "id", "ASC", BATCH_ROWS);
@@ -122,7 +125,55 @@ static const char *next_ids(mxh_selection_t *selection)
         APR_ARRAY_PUSH(ids, apr_int64_t) = mxh_db_number(rows->items[i][0]);
     }
     selection->low = APR_ARRAY_IDX(ids, ids->nelts - 1, apr_int64_t) + 1;
-    return mxh_db_id_list(selection->pool, ids);
+    return apr_psprintf(selection->pool, "id IN (%s)", mxh_db_id_list(selection->pool, ids));
+}
+
+/* As next_ids, but as a range where the rows lie close together, which takes half the time to
+ * delete. All of a range is locked, and so is the row after it. So it must hold no pending row,
+ * which the sender may want, and it leaves its last row to the next batch. */
+static const char *next_range(mxh_selection_t *selection)
+{
+    enum {
+        FIRST,
+        LAST,
+        COUNT
+    };
+    mxh_db_t *db = selection->db;
+    apr_pool_t *pool = selection->pool;
+
+    if (selection->has_failed || selection->low > selection->high) {
+        return NULL;
+    }
+    apr_pool_clear(pool);
+    const mxh_rows_t *batch = mxh_db_select(
+        db, pool,
+        "SELECT MIN(id), MAX(id), COUNT(*) FROM (SELECT id FROM %s WHERE %s AND id >= " MXH_ID
+        " AND id <= " MXH_ID " ORDER BY id LIMIT %d) AS batch",
+        selection->source, selection->where, selection->low, selection->high, BATCH_ROWS);
+    if (!batch) {
+        selection->has_failed = true;
+        return NULL;
+    }
+    const mxh_span_t *row = batch->items[0];
+    apr_int64_t first = mxh_db_number(row[FIRST]), last = mxh_db_number(row[LAST]);
+
+    selection->low = first;
+    if (mxh_db_number(row[COUNT]) < BATCH_ROWS) {
+        selection->high = last;
+        return next_ids(selection);
+    }
+    const char *range = apr_psprintf(pool, "id >= " MXH_ID " AND id < " MXH_ID, first, last);
+    const mxh_rows_t *pending =
+        last - first > WIDEST_RANGE
+            ? NULL
+            : mxh_db_select(db, pool, "SELECT 1 FROM %s WHERE status = 'pending' AND %s LIMIT 1",
+                            selection->by_status, range);
+
+    if (!pending || pending->count) {
+        return next_ids(selection);
+    }
+    selection->low = last;
+    return range;
 }
 
 /* The URL and secret are read as each batch is written, in case they change meanwhile. */
@@ -169,18 +220,18 @@ static const char *statement_for(const mxh_selection_t *selection, const mxh_row
 
 bool mxh_selection_change(mxh_selection_t *selection, const mxh_row_change_t *change)
 {
-    const char *ids = next_ids(selection);
+    const char *batch = change->kind == MXH_DELETE ? next_range(selection) : next_ids(selection);
 
-    for (int i = 0; ids && i < TRIES; i++) {
-        int changed = mxh_db_run(selection->db, selection->pool, "%s WHERE id IN (%s) AND %s",
-                                 statement_for(selection, change), ids, selection->where);
+    for (int i = 0; batch && i < TRIES; i++) {
+        int changed = mxh_db_run(selection->db, selection->pool, "%s WHERE %s AND %s",
+                                 statement_for(selection, change), batch, selection->where);
 
         if (changed >= 0) {
             selection->changed += changed;
             return true;
         }
     }
-    selection->has_failed |= ids != NULL;
+    selection->has_failed |= batch != NULL;
     return false;
 }
 

@@ -20,8 +20,9 @@ typedef struct {
     mxh_db_t *db;
     apr_pool_t *pool; /* cleared for each batch */
     const char *table;
-    const char *source; /* the table, with the index that suits the filter */
-    const char *target; /* the table, for a change by id */
+    const char *source;    /* the table, with the index that suits the filter */
+    const char *target;    /* the table, for a change by id */
+    const char *by_status; /* the table, for a search by status */
     const char *where;
     apr_int64_t low, high; /* the ids yet to be visited */
     apr_int64_t changed;
