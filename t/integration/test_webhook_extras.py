@@ -168,6 +168,12 @@ def test_a_user_without_rights_on_the_table_works_as_before(httpd, database, rec
         run(*command)
 
 
+def test_subscribing_takes_no_new_right(database, run):
+    run("subscribe", "--name=x", "--url=http://127.0.0.1:9/", HEADER)
+    database.server.query(f"REVOKE CREATE, DELETE ON {database.name}.* FROM {database.account}")
+    run("subscribe", "--name=y", "--url=http://127.0.0.1:9/")
+
+
 def test_nothing_goes_without_its_headers_while_the_table_is_locked(httpd, database, receiver, run):
     subscription = database.add_subscription(receiver.url)
     run("edit", subscription, HEADER)

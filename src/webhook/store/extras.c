@@ -8,7 +8,7 @@
 
 #define FORMAT 1
 
-/* The row with this id is no subscription's. It names the format of a table that has no other. */
+/* The row with this id is no subscription's. It names the format even while the table is empty. */
 #define FORMAT_ROW 0
 
 /* A tenant can write both tables, so each text is cut. The package's columns hold 2048 and 255
@@ -204,12 +204,16 @@ bool mxh_extras_write(mxh_db_t *db, const mxh_extras_t *extras, apr_pool_t *pool
 
 bool mxh_extras_remove(mxh_db_t *db, apr_int64_t subscription, apr_pool_t *pool)
 {
-    if (!check_format(db, pool)) {
+    const char *row = apr_psprintf(pool, "FROM %s WHERE subscription_id = " MXH_ID,
+                                   table_of(db, pool), subscription);
+    const mxh_rows_t *found =
+        check_format(db, pool) ? mxh_db_select(db, pool, "SELECT 1 %s", row) : NULL;
+
+    if (!found) {
         return mxh_db_lacks_table(db);
     }
-    return mxh_db_run(db, pool, "DELETE FROM %s WHERE subscription_id = " MXH_ID,
-                      table_of(db, pool), subscription)
-           >= 0;
+    /* Looking first spares the DELETE privilege for a subscription that has no extras. */
+    return !found->count || mxh_db_run(db, pool, "DELETE %s", row) >= 0;
 }
 
 /* PHP may queue a row with the former secret after `rotate` has been through the outbox. So once a
