@@ -23,25 +23,33 @@ def time_command(database, *arguments):
     return [f"`mxheadless {' '.join(arguments)}`", f"{time.monotonic() - began:.2f}"]
 
 
-def refill(database, url, status):
-    """Each run starts from the same table, with nothing left to purge from the run before."""
-    database.query("TRUNCATE {deliveries}")
-    fill(database, url, 1, ROWS, status)
+def wait_for_purge(database):
+    """InnoDB removes what a transaction left behind only after its commit."""
     database.query("SET GLOBAL innodb_max_purge_lag_wait = 0")
 
 
-def time_change(database, url, status, statement, *arguments):
-    """A subcommand beside the one SQL statement that makes the same change."""
-    refill(database, url, status)
+def time_on_fresh_rows(database, url, status, change):
+    """The seconds until `change` returns, and until the server has finished with it."""
+    database.query("TRUNCATE {deliveries}")
+    fill(database, url, 1, ROWS, status)
+    wait_for_purge(database)
     began = time.monotonic()
-    database.query(statement)
-    baseline = time.monotonic() - began
+    change()
+    returned = time.monotonic()
+    wait_for_purge(database)
+    purged = time.monotonic()
     assert database.count("deliveries", "status = ?", status) == 0
+    return returned - began, purged - began
 
-    refill(database, url, status)
-    work, seconds = time_command(database, *arguments)
-    assert database.count("deliveries", "status = ?", status) == 0
-    return [work, seconds, f"{baseline:.2f}", f"{float(seconds) / baseline:.2f}"]
+
+def compare(database, url, status, statement, *arguments):
+    """A subcommand beside the one SQL statement that makes the same change."""
+    baselines = time_on_fresh_rows(database, url, status, lambda: database.query(statement))
+    times = time_on_fresh_rows(database, url, status, lambda: time_command(database, *arguments))
+    return [[f"`mxheadless {' '.join(arguments)}`", until, f"{seconds:.2f}", f"{baseline:.2f}",
+             f"{seconds / baseline:.2f}×"]
+            for until, seconds, baseline in zip(("It returns", "InnoDB has purged"), times,
+                                                baselines)]
 
 
 def time_status_page(workspace, database):
@@ -73,10 +81,9 @@ def run():
 
         rows = [time_command(database, "deliveries"),
                 time_command(database, "deliveries", "--status=pending")]
-        changes = [time_change(database, silent.url, "failed", REPLAY, "replay", "--failed")]
+        changes = compare(database, silent.url, "failed", REPLAY, "replay", "--failed")
         assert database.count("deliveries", "status = 'pending'") == ROWS
         rows += time_status_page(workspace, database)
-        changes.append(
-            time_change(database, silent.url, "delivered", PRUNE, "prune", "--older-than=1h"))
+        changes += compare(database, silent.url, "delivered", PRUNE, "prune", "--older-than=1h")
         print_table(["Work", "Seconds"], rows)
-        print_table(["Change", "Seconds", "As one statement", "Ratio"], changes)
+        print_table(["Change", "Until", "Seconds", "As one statement", "Ratio"], changes)
