@@ -69,6 +69,7 @@ libmxh_la_SOURCES = \
 	src/webhook/events/upgrade.c src/webhook/events/upgrade.h \
 	src/webhook/events/watch.c src/webhook/events/watch.h \
 	src/webhook/http/headers.c src/webhook/http/headers.h \
+	src/webhook/http/kept_connections.c src/webhook/http/kept_connections.h \
 	src/webhook/http/options.c src/webhook/http/options.h \
 	src/webhook/http/policy.c src/webhook/http/policy.h \
 	src/webhook/http/signature.c src/webhook/http/signature.h \

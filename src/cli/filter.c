@@ -4,6 +4,7 @@
 
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "webhook/store/trouble.h"
 
 static bool read_status(mxh_cli_t *cli, mxh_filter_t *filter)
 {
@@ -54,6 +55,10 @@ apr_int64_t mxh_filter_change(mxh_cli_t *cli, const mxh_filter_t *filter,
         mxh_cli_fail(cli, "database: %s (after %s)", mxh_db_error(cli->db),
                      mxh_output_deliveries(selection.changed, cli->pool));
         return -1;
+    }
+    /* Somebody has seen to the receiver, or to the subscription. */
+    if (change->kind == MXH_REPLAY || change->kind == MXH_RETARGET) {
+        mxh_trouble_hasten(cli->db, filter->subscription, cli->pool);
     }
     return selection.changed;
 }

@@ -28,7 +28,6 @@
     " /*M!100300 , lock_wait_timeout = 0, max_statement_time = 10 */"
 
 /* MySQL's numbers for errors. */
-#define ER_BAD_FIELD_ERROR 1054
 #define ER_TABLEACCESS_DENIED_ERROR 1142
 #define ER_COLUMNACCESS_DENIED_ERROR 1143
 #define ER_NO_SUCH_TABLE 1146
@@ -274,19 +273,17 @@ const char *mxh_db_error(const mxh_db_t *db)
     return db->error;
 }
 
-/* SQLite has one number for all of these, and never translates its messages. */
-bool mxh_db_lacks_table(const mxh_db_t *db)
+/* SQLite has one number for nearly every error, so it is asked. */
+bool mxh_db_lacks_table(mxh_db_t *db, const char *name, apr_pool_t *pool)
 {
-    return db->database.is_sqlite
-               ? mxh_span_starts(mxh_span(db->error), mxh_span("no such table"))
-               : db->error_code == ER_NO_SUCH_TABLE || db->error_code == ER_TABLEACCESS_DENIED_ERROR
-                     || db->error_code == ER_COLUMNACCESS_DENIED_ERROR;
-}
-
-bool mxh_db_lacks_column(const mxh_db_t *db)
-{
-    return db->database.is_sqlite ? mxh_span_starts(mxh_span(db->error), mxh_span("no such column"))
-                                  : db->error_code == ER_BAD_FIELD_ERROR;
+    if (!db->database.is_sqlite) {
+        return db->error_code == ER_NO_SUCH_TABLE || db->error_code == ER_TABLEACCESS_DENIED_ERROR
+               || db->error_code == ER_COLUMNACCESS_DENIED_ERROR;
+    }
+    const mxh_rows_t *rows = mxh_db_select(
+        db, pool, "SELECT 1 FROM pragma_table_info(%s)",
+        mxh_db_quote(db, pool, apr_pstrcat(pool, db->database.table_prefix, name, NULL)));
+    return rows && !rows->count;
 }
 
 bool mxh_db_is_sqlite(const mxh_db_t *db)

@@ -51,10 +51,8 @@ void mxh_db_interrupt(mxh_db_t *db);
 const char *mxh_db_error(const mxh_db_t *db);
 bool mxh_db_fail(mxh_db_t *db, const char *format, ...) MXH_PRINTF(2, 3);
 
-/* Whether the last failure was for a table that is missing, or that the user has no right to; or
- * for a column that is missing. */
-bool mxh_db_lacks_table(const mxh_db_t *db);
-bool mxh_db_lacks_column(const mxh_db_t *db);
+/* Whether the last failure was for want of this table, or of a right to it. */
+bool mxh_db_lacks_table(mxh_db_t *db, const char *name, apr_pool_t *pool);
 
 bool mxh_db_is_sqlite(const mxh_db_t *db);
 

@@ -144,7 +144,7 @@ void mxh_journal_pause(const mxh_journal_t *journal, const mxh_pause_news_t *new
     if (news->is_paused) {
         mxh_log(MXH_LOG_WARNING,
                 "%s: subscription " MXH_ID
-                " is paused, and sends one row at a time until its receiver is back: %s",
+                " is paused, and sends one row at a time until one gets through: %s",
                 name, news->subscription, news->error);
     }
     else {

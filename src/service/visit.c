@@ -121,13 +121,14 @@ static bool look(mxh_visit_t *visit, const mxh_pauses_t *pauses)
     bool is_poll = visit->look == MXH_LOOK_AT_ALL;
 
     if (((is_poll || link->trouble.run_count) && !mxh_pauses_survey(pauses))
-        || (is_poll && !mxh_census_step(&link->census, &link->outbox, visit->pool))
         || !mxh_scanner_look(&link->scanner, &link->outbox, visit->look, &visit->findings,
                              visit->pool)) {
         return false;
     }
     visit->next_turn_on = mxh_pauses_sift(pauses, visit->findings.ranges);
-    return true;
+    return !is_poll
+           || mxh_census_step(&link->census, &link->outbox, visit->findings.ranges->nelts,
+                              visit->pool);
 }
 
 static bool claim(mxh_visit_t *visit, const mxh_pauses_t *pauses)

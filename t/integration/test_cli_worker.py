@@ -85,7 +85,8 @@ def test_modx_settings_are_honoured(mxheadless, database, make_site, make_receiv
     database.queue(database.add_subscription(make_receiver(Answer(503)).url), 3)
 
     result = mxheadless("worker", cwd=site.root)
-    assert result.returncode == 0 and result.stderr.count("\n") == result.stderr.count("paused") == 1
+    [warning] = result.stderr.splitlines()
+    assert result.returncode == 0 and "is paused" in warning
     assert database.count("deliveries", "status = 'failed' AND last_error = 'HTTP 503'") == 2
 
 

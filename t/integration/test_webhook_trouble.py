@@ -234,6 +234,19 @@ def test_catch_up_ends_at_its_bound(outage, directive, seconds):
     assert outage.database.delivery(lost)["status"] == "failed"
 
 
+def test_a_lost_row_is_tried_with_the_present_url_and_headers(outage, mxheadless, receiver):
+    row = outage.queue(attempts=4)
+    outage.start().wait_for_log(PAUSED)
+    outage.settle()
+    assert "Subscription 1 is paused" in mxheadless("doctor", *outage.database.flags).stdout
+
+    mxheadless("edit", str(outage.subscription), f"--url={receiver.url}", "--header=X-Pass: sesame",
+               *outage.database.flags, check=True)
+
+    outage.database.wait_for_delivery(row, status="delivered")
+    assert [request.headers["X-Pass"] for request in receiver.requests] == ["sesame"]
+
+
 def test_a_tenant_can_do_without_catch_up(outage, httpd, mariadb, make_tenant):
     tenant = make_tenant("her", f"{outage.database.login_directive}\nMxHeadlessWebhookCatchUp 0")
     outage.queue(attempts=4)

@@ -92,7 +92,7 @@ def run():
         accepted = sum((receiver.accepted for receiver in receivers), collections.Counter())
         rows = {row["id"] for row in database.query("SELECT id FROM {deliveries}")}
         pauses = len(server.log_lines("is paused"))
-        caught_up = sum(int(line.rpartition(" ")[2]) for line in server.log_lines("is back"))
+        caught_up = sum(int(line.rpartition(" ")[2]) for line in server.log_lines("is back;"))
         for receiver in receivers:
             receiver.take_mood("closed")
 

@@ -7,6 +7,7 @@
 #include "cli/site.h"
 #include "cli/subscriber.h"
 #include "webhook/events/event_names.h"
+#include "webhook/store/trouble.h"
 
 /* Longer than the PHP worker's minute, and than the service's slowest poll. */
 #define STALL_SECONDS 240
@@ -306,11 +307,34 @@ static void check_subscriptions(doctor_t *doctor)
     }
 }
 
+/* Returns the ids of those that are paused. A site that has had no failure has no table to say so.
+ */
+static const apr_array_header_t *check_pauses(doctor_t *doctor)
+{
+    apr_array_header_t *ids = apr_array_make(doctor->pool, 0, sizeof(apr_int64_t));
+    mxh_trouble_t trouble = {0};
+
+    mxh_trouble_survey(&trouble, doctor->cli->db, 0, doctor->pool);
+    for (int i = 0; i < trouble.run_count; i++) {
+        const mxh_run_t *run = &trouble.runs[i];
+
+        if (run->turn_on) {
+            find(doctor, WARNING, "Subscription " MXH_ID " is paused; failures in a row: " MXH_ID,
+                 run->subscription, run->failures);
+            advise(doctor, "Its rows go by themselves once its receiver takes one.");
+            APR_ARRAY_PUSH(ids, apr_int64_t) = run->subscription;
+        }
+    }
+    mxh_trouble_destroy(&trouble);
+    return ids;
+}
+
 static void check_backlog(doctor_t *doctor)
 {
     apr_int64_t overdue = mxh_filter_count(
-        doctor->cli,
-        &(mxh_filter_t){.status = "pending", .due_before = mxh_clock_unix() - STALL_SECONDS});
+        doctor->cli, &(mxh_filter_t){.status = "pending",
+                                     .due_before = mxh_clock_unix() - STALL_SECONDS,
+                                     .other_than_subscriptions = check_pauses(doctor)});
     apr_int64_t failed = mxh_filter_count(doctor->cli, &(mxh_filter_t){.status = "failed"});
 
     if (overdue < 0 || failed < 0) {

@@ -2,6 +2,7 @@
 #include "cli/filter.h"
 #include "cli/output.h"
 #include "cli/subscriber.h"
+#include "webhook/store/trouble.h"
 
 static bool set_active(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, bool is_active)
 {
@@ -20,6 +21,7 @@ static const char *stop_deliveries(mxh_cli_t *cli, const mxh_subscriber_t *subsc
             ? mxh_filter_change(cli, &filter, &(mxh_row_change_t){MXH_GIVE_UP, reason})
             : -1;
 
+    mxh_trouble_forget(cli->db, subscriber->id, cli->pool);
     return failed < 0 ? NULL : mxh_output_deliveries(failed, cli->pool);
 }
 

@@ -7,24 +7,14 @@
 
 #include "base/clock.h"
 #include "webhook/http/headers.h"
+#include "webhook/http/kept_connections.h"
 #include "webhook/http/options.h"
 
 #define MAX_ANSWER_BYTES 65536
 #define EXCERPT_BYTES 120
 
-/* Together these bound how long a name's former address is used. */
-#define CONNECTIONS_LIFETIME MXH_SEC(30)
+/* With the age of a connection, this bounds how long a name's former address is used. */
 #define NAME_LIFETIME_SECONDS 30L
-
-/* The guard runs when a socket is opened. So each policy keeps its own connections: otherwise one
- * site could reuse a connection to a private address that only another may reach. */
-typedef struct connections_t {
-    struct connections_t *next;
-    apr_uint64_t policy;
-    CURLSH *share;
-    int users;
-    apr_time_t closes_at; /* from then on, no attempt joins them */
-} connections_t;
 
 typedef struct attempt_t {
     APR_RING_ENTRY(attempt_t) link;
@@ -32,7 +22,7 @@ typedef struct attempt_t {
     mxh_delivery_t *delivery; /* NULL once the attempt is over, and only its look-up goes on */
     mxh_policy_t policy;
     mxh_url_t url;
-    connections_t *connections;
+    mxh_kept_connections_t *connections;
     struct curl_slist *headers;
     bool has_former_secret; /* in those headers' signature */
     apr_time_t deadline;
@@ -53,7 +43,7 @@ struct mxh_transport_t {
     CURLM *multi;
     locale_t utf8; /* libcurl reads a host name in the locale's charset, and httpd's is ASCII */
     struct attempt_ring_t running, spare;
-    connections_t *connections;
+    mxh_kept_connections_t *connections;
     mxh_deliveries_t ended;
     apr_time_t pruned_at;
     apr_time_t deadline; /* no attempt has an earlier one; or 0 */
@@ -78,45 +68,6 @@ mxh_transport_t *mxh_transport_create(int max_connections)
     return transport;
 }
 
-static connections_t *join_connections(mxh_transport_t *transport, const mxh_policy_t *policy)
-{
-    connections_t *connections = transport->connections;
-    apr_time_t now = mxh_clock_steady();
-
-    while (connections
-           && (connections->policy != policy->digest || connections->closes_at <= now)) {
-        connections = connections->next;
-    }
-    if (!connections) {
-        connections = mxh_alloc(sizeof(*connections));
-        *connections = (connections_t){transport->connections, policy->digest, curl_share_init(),
-                                       .closes_at = now + CONNECTIONS_LIFETIME};
-        if (!connections->share) {
-            abort();
-        }
-        curl_share_setopt(connections->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
-        curl_share_setopt(connections->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
-        transport->connections = connections;
-    }
-    connections->users++;
-    return connections;
-}
-
-static void close_connections(mxh_transport_t *transport, apr_time_t now)
-{
-    for (connections_t **link = &transport->connections; *link;) {
-        connections_t *connections = *link;
-
-        if (connections->users || connections->closes_at > now) {
-            link = &connections->next;
-            continue;
-        }
-        *link = connections->next;
-        curl_share_cleanup(connections->share);
-        free(connections);
-    }
-}
-
 void mxh_transport_destroy(mxh_transport_t *transport)
 {
     attempt_t *attempt = APR_RING_FIRST(&transport->spare);
@@ -132,7 +83,7 @@ void mxh_transport_destroy(mxh_transport_t *transport)
         free(attempt);
         attempt = next;
     }
-    close_connections(transport, APR_INT64_MAX);
+    mxh_kept_connections_close(&transport->connections, APR_INT64_MAX);
     curl_multi_cleanup(transport->multi);
     if (transport->utf8) {
         freelocale(transport->utf8);
@@ -290,7 +241,7 @@ void mxh_transport_send(mxh_transport_t *transport, mxh_delivery_t *delivery,
     attempt->delivery = delivery;
     attempt->policy = *policy;
     attempt->url = url;
-    attempt->connections = join_connections(transport, policy);
+    attempt->connections = mxh_kept_connections_join(&transport->connections, policy);
     attempt->deadline = mxh_clock_steady() + MXH_MSEC(policy->timeout_ms);
     transport->deadline = mxh_clock_earlier(transport->deadline, attempt->deadline);
     attempt->headers = mxh_headers_make(delivery, delivery->secret);
@@ -469,7 +420,7 @@ void mxh_transport_poll(mxh_transport_t *transport, struct curl_waitfd *descript
     }
     if (now - transport->pruned_at > MXH_SEC(1)) {
         transport->pruned_at = now;
-        close_connections(transport, now);
+        mxh_kept_connections_close(&transport->connections, now);
     }
 }
 

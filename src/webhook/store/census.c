@@ -5,6 +5,7 @@
 
 #define STEP_ROWS 5000
 #define SHORTEST_REST MXH_MSEC(2500)
+#define COURTESY MXH_SEC(30)
 
 /* The census takes one part in so many of the time. */
 #define PACE 200
@@ -22,12 +23,13 @@ static void end_lap(mxh_census_t *census, mxh_db_t *db, apr_pool_t *pool)
     *census = (mxh_census_t){.has_counted = true, .failed = census->lap};
 }
 
-bool mxh_census_step(mxh_census_t *census, const mxh_outbox_t *outbox, apr_pool_t *pool)
+bool mxh_census_step(mxh_census_t *census, const mxh_outbox_t *outbox, bool has_due_rows,
+                     apr_pool_t *pool)
 {
     apr_time_t began = mxh_clock_steady();
     apr_int64_t seen = 0;
 
-    if (began < census->next_at) {
+    if (began < census->next_at + (has_due_rows ? COURTESY : 0)) {
         return true;
     }
     const mxh_rows_t *rows = mxh_db_select(

@@ -15,6 +15,8 @@ typedef struct {
     apr_time_t next_at;
 } mxh_census_t;
 
-bool mxh_census_step(mxh_census_t *census, const mxh_outbox_t *outbox, apr_pool_t *pool);
+/* It gives way to rows that are due, for a while. */
+bool mxh_census_step(mxh_census_t *census, const mxh_outbox_t *outbox, bool has_due_rows,
+                     apr_pool_t *pool);
 
 #endif

@@ -131,7 +131,7 @@ static mxh_delivery_t *make_delivery(const mxh_span_t *row)
     return delivery;
 }
 
-/* Adds to `deliveries` those of `ids` that meet `condition`. */
+/* Fills `deliveries` with those of `ids` that meet `condition`. */
 static bool read_rows(const mxh_outbox_t *outbox, const apr_array_header_t *ids,
                       const char *condition, const char *lock, mxh_deliveries_t *deliveries,
                       apr_pool_t *pool)
@@ -148,7 +148,7 @@ static bool read_rows(const mxh_outbox_t *outbox, const apr_array_header_t *ids,
     for (int i = 0; rows && i < rows->count; i++) {
         mxh_deliveries_push(deliveries, make_delivery(rows->items[i]));
     }
-    return rows != NULL;
+    return rows && mxh_extras_attach(outbox->db, deliveries, pool);
 }
 
 /* Locks those of `ids` that are still due, and moves their time past the attempt. */
@@ -188,7 +188,7 @@ static bool lease_rows(mxh_outbox_t *outbox, apr_array_header_t *ids,
             return changed >= 0 && mxh_db_fail(db, "a claim did not change its rows");
         }
     }
-    return mxh_extras_attach(db, leased, pool) && mxh_db_commit(db, pool);
+    return mxh_db_commit(db, pool);
 }
 
 /* A lost row stays failed while it is tried. Its subscription's turn keeps other hosts from it. */

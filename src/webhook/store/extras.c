@@ -64,8 +64,8 @@ static bool create_table(mxh_db_t *db, apr_pool_t *pool)
                       " former_secret BLOB, overlap_until BIGINT) %s",
                       table, is_sqlite ? "WITHOUT ROWID" : "ENGINE=InnoDB")
                >= 0
-           && mxh_db_run(db, pool, "INSERT %s INTO %s (subscription_id, format) VALUES (%d, %d)",
-                         is_sqlite ? "OR IGNORE" : "IGNORE", table, FORMAT_ROW, FORMAT)
+           && mxh_db_run(db, pool, "%s INTO %s (subscription_id, format) VALUES (%d, %d)",
+                         mxh_db_insert_new(db), table, FORMAT_ROW, FORMAT)
                   >= 0;
 }
 
@@ -132,7 +132,7 @@ static const mxh_rows_t *select_rows(mxh_db_t *db, const apr_array_header_t *ids
 static void explain_failure(mxh_db_t *db, apr_pool_t *pool)
 {
     const char *error = apr_pstrdup(pool, mxh_db_error(db));
-    const mxh_rows_t *other = mxh_db_lacks_column(db) ? read_other_format(db, pool) : NULL;
+    const mxh_rows_t *other = read_other_format(db, pool);
 
     if (other && other->count) {
         refuse_format(db, other->items[0][0], pool);
@@ -149,7 +149,7 @@ static apr_hash_t *read_several(mxh_db_t *db, const apr_array_header_t *ids, apr
     const mxh_rows_t *rows = select_rows(db, ids, pool);
     apr_hash_t *found = apr_hash_make(pool);
 
-    if (!rows && !mxh_db_lacks_table(db)) {
+    if (!rows && !mxh_db_lacks_table(db, MXH_EXTRAS_TABLE, pool)) {
         explain_failure(db, pool);
         return NULL;
     }
@@ -210,7 +210,7 @@ bool mxh_extras_remove(mxh_db_t *db, apr_int64_t subscription, apr_pool_t *pool)
         check_format(db, pool) ? mxh_db_select(db, pool, "SELECT 1 %s", row) : NULL;
 
     if (!found) {
-        return mxh_db_lacks_table(db);
+        return mxh_db_lacks_table(db, MXH_EXTRAS_TABLE, pool);
     }
     /* Looking first spares the DELETE privilege for a subscription that has no extras. */
     return !found->count || mxh_db_run(db, pool, "DELETE %s", row) >= 0;

@@ -2,7 +2,6 @@
 
 #include <apr_strings.h>
 
-#include "base/clock.h"
 #include "webhook/store/subscriptions.h"
 
 /* Below 1000, where MariaDB turns a list of ids into a join. */
@@ -68,6 +67,7 @@ bool mxh_selection_open(mxh_selection_t *selection, mxh_db_t *db, const mxh_filt
         .by_status = apr_pstrcat(pool, table, outbox.by_status, NULL),
         .where = describe(filter, pool),
         .high = last ? mxh_db_number(last->items[0][0]) : 0,
+        .outbox = outbox,
         .has_failed = !last,
     };
     apr_pool_create(&selection->pool, pool);
@@ -176,20 +176,7 @@ static const char *next_range(mxh_selection_t *selection)
     return range;
 }
 
-/* The URL and secret are read as each batch is written, in case they change meanwhile. */
-static const char *present_target(const mxh_selection_t *selection)
-{
-    const char *subscription =
-        apr_psprintf(selection->pool, "FROM %s AS s WHERE s.id = subscription_id",
-                     mxh_db_table(selection->db, selection->pool, MXH_SUBSCRIPTIONS_TABLE));
-
-    return apr_psprintf(selection->pool,
-                        "url = COALESCE((SELECT s.url %s), url),"
-                        " secret = COALESCE((SELECT s.secret %s), secret)",
-                        subscription, subscription);
-}
-
-/* Without its WHERE. */
+/* Without its WHERE. The URL and secret are read as each batch is written, in case they change. */
 static const char *statement_for(const mxh_selection_t *selection, const mxh_row_change_t *change)
 {
     switch (change->kind) {
@@ -197,14 +184,15 @@ static const char *statement_for(const mxh_selection_t *selection, const mxh_row
         /* A time, not NULL, so that a sender with a long backlog finds the rows by that index. */
         return apr_psprintf(selection->pool,
                             "UPDATE %s SET status = 'pending', attempts = 0, last_error = NULL,"
-                            " delivered_on = NULL, next_attempt_on = %u, %s",
-                            selection->target, mxh_clock_unix(), present_target(selection));
+                            " delivered_on = NULL, next_attempt_on = " MXH_ID ", %s",
+                            selection->target, mxh_outbox_now(&selection->outbox),
+                            mxh_subscriptions_readdress(selection->db, selection->pool));
     case MXH_RETARGET:
         /* A failure is recorded only while a row's time is that of its claim. So the added second
          * keeps an attempt that is under way, with what the row had before, from counting. */
-        return apr_psprintf(selection->pool,
-                            "UPDATE %s SET next_attempt_on = next_attempt_on + 1, %s",
-                            selection->target, present_target(selection));
+        return apr_psprintf(
+            selection->pool, "UPDATE %s SET next_attempt_on = next_attempt_on + 1, %s",
+            selection->target, mxh_subscriptions_readdress(selection->db, selection->pool));
     case MXH_GIVE_UP:
         return apr_psprintf(
             selection->pool,

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     mxh_db_t *db;
+    mxh_outbox_t outbox;
     apr_pool_t *pool; /* cleared for each batch */
     const char *table;
     const char *source;    /* the table, with the index that suits the filter */
