@@ -247,6 +247,25 @@ def test_a_lost_row_is_tried_with_the_present_url_and_headers(outage, mxheadless
     assert [request.headers["X-Pass"] for request in receiver.requests] == ["sesame"]
 
 
+def test_paused_subscriptions_keep_to_the_memory_for_large_rows(httpd, sqlite, make_receiver):
+    receiver = make_receiver(Answer(silent=True), script=[Answer(429, {"Retry-After": "1"})] * 8)
+    subscriptions = [sqlite.add_subscription(receiver.url) for _ in range(8)]
+    for subscription in subscriptions:
+        sqlite.queue(subscription)
+    server = httpd(sending(sqlite, "MxHeadlessWebhookTimeout 60s"))
+    wait_until(lambda: sqlite.count("deliveries", "attempts = 1") == 8)
+    sqlite.query("UPDATE {deliveries} SET payload = ?", "x" * 10 * 2**20)
+
+    sqlite.pass_time(31)
+    receiver.wait_for(8 + 4)
+    sqlite.queue(sqlite.add_subscription(receiver.url))
+    wake(server)
+
+    # Four fit into an account's 48 MiB, and the small row comes after any that would not.
+    assert len(receiver.wait_for(8 + 5)) == 8 + 5
+    assert sqlite.count("trouble", "kind = 0 AND time > ?", time.time()) == 4
+
+
 def test_a_tenant_can_do_without_catch_up(outage, httpd, mariadb, make_tenant):
     tenant = make_tenant("her", f"{outage.database.login_directive}\nMxHeadlessWebhookCatchUp 0")
     outage.queue(attempts=4)

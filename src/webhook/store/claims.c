@@ -44,6 +44,16 @@ static apr_interval_time_t time_until_fresh(apr_int64_t created_on)
                : 0;
 }
 
+/* What a row with this payload takes in memory; or -1 where there is no room for that. */
+static apr_int64_t cost_of(const picked_t *picked, apr_int64_t payload_size)
+{
+    apr_int64_t room = MXH_MAX(picked->terms->room - picked->bytes, ALWAYS_AFFORDABLE_BYTES);
+    apr_int64_t size = (payload_size > MXH_MAX_PAYLOAD_BYTES ? 0 : payload_size)
+                       + (apr_int64_t)sizeof(mxh_delivery_t);
+
+    return size > room || picked->bytes + size > MAX_CLAIM_BYTES ? -1 : size;
+}
+
 /* Picks the want's candidates, up to one that is too new or too large. It locks nothing: a locking
  * read of an index's range would block PHP's inserts. */
 static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, apr_pool_t *pool)
@@ -62,15 +72,14 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
         return false;
     }
     for (int i = 0; i < rows->count; i++) {
-        apr_int64_t id = mxh_db_number(rows->items[i][0]), size = mxh_db_number(rows->items[i][1]);
-        apr_int64_t room = MXH_MAX(picked->terms->room - picked->bytes, ALWAYS_AFFORDABLE_BYTES);
+        apr_int64_t id = mxh_db_number(rows->items[i][0]);
+        apr_int64_t size = cost_of(picked, mxh_db_number(rows->items[i][1]));
 
         want->pause = time_until_fresh(mxh_db_number(rows->items[i][2]));
         if (want->pause) {
             return true;
         }
-        size = (size > MXH_MAX_PAYLOAD_BYTES ? 0 : size) + (apr_int64_t)sizeof(mxh_delivery_t);
-        if (size > room || (i && size > want->bytes) || picked->bytes + size > MAX_CLAIM_BYTES) {
+        if (size < 0 || (i && size > want->bytes)) {
             want->pause = i ? 0 : MEMORY_RETRY;
             return true;
         }
@@ -90,17 +99,30 @@ static apr_int64_t lease_seconds(const mxh_claim_terms_t *terms)
     return (terms->timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS;
 }
 
-static bool pick_probe(mxh_want_t *want, picked_t *picked)
+/* One that finds no room keeps its turn, and the next poll asks again. */
+static bool pick_probe(const mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked,
+                       apr_pool_t *pool)
 {
+    const mxh_pauses_t *pauses = picked->terms->pauses;
     bool is_lost;
-    apr_int64_t id = mxh_pauses_pick(picked->terms->pauses, &want->range,
-                                     lease_seconds(picked->terms), &is_lost);
+    apr_int64_t id = mxh_pauses_pick(pauses, &want->range, &is_lost);
 
-    if (id > 0) {
+    want->range.last = want->range.first - 1;
+    if (id <= 0) {
+        return id == 0;
+    }
+    const mxh_rows_t *rows = mxh_outbox_row(outbox->db, id, payload_bytes(outbox), pool);
+    apr_int64_t size = rows && rows->count ? cost_of(picked, mxh_db_number(rows->items[0][0])) : -1;
+    if (size < 0) {
+        return rows != NULL;
+    }
+    int taken =
+        mxh_pauses_take_turn(pauses, want->range.subscription, lease_seconds(picked->terms));
+    if (taken > 0) {
+        picked->bytes += size;
         APR_ARRAY_PUSH(is_lost ? picked->lost_ids : picked->ids, apr_int64_t) = id;
     }
-    want->range.last = want->range.first - 1;
-    return id >= 0;
+    return taken >= 0;
 }
 
 static mxh_delivery_t *make_delivery(const mxh_span_t *row)
@@ -215,7 +237,7 @@ bool mxh_outbox_claim(mxh_outbox_t *outbox, mxh_want_t *wants, int count,
 
     for (mxh_want_t *want = wants; want < wants + count; want++) {
         if (mxh_pauses_hold(terms->pauses, want->range.subscription)
-                ? !pick_probe(want, &picked)
+                ? !pick_probe(outbox, want, &picked, pool)
                 : !pick_rows(outbox, want, &picked, pool)) {
             return false;
         }

@@ -189,20 +189,20 @@ static apr_int64_t pick_pending(const mxh_pauses_t *pauses, const mxh_range_t *r
     return rows->count ? mxh_db_number(rows->items[0][0]) : 0;
 }
 
-apr_int64_t mxh_pauses_pick(const mxh_pauses_t *pauses, const mxh_range_t *range,
-                            apr_int64_t seconds, bool *is_lost)
+apr_int64_t mxh_pauses_pick(const mxh_pauses_t *pauses, const mxh_range_t *range, bool *is_lost)
 {
-    mxh_run_t *run = mxh_trouble_find(pauses->trouble, range->subscription);
+    const mxh_run_t *run = mxh_trouble_find(pauses->trouble, range->subscription);
     mxh_catch_up_t catch_up = catch_up_of(pauses, range->subscription);
     apr_int64_t now = mxh_outbox_now(pauses->outbox);
     apr_int64_t id = run->turn_on <= now ? pick_pending(pauses, range) : 0;
 
     *is_lost = !id && run->has_untaken && run->turn_on + LOST_TURN_DELAY <= now;
-    id = *is_lost ? mxh_catch_up_pick(&catch_up) : id;
-    if (id <= 0) {
-        return id;
-    }
-    int taken = mxh_trouble_take_turn(pauses->outbox->db, run,
-                                      now + MXH_MAX(seconds, MXH_TURN_SECONDS), pauses->pool);
-    return taken > 0 ? id : taken;
+    return *is_lost ? mxh_catch_up_pick(&catch_up) : id;
+}
+
+int mxh_pauses_take_turn(const mxh_pauses_t *pauses, apr_int64_t subscription, apr_int64_t seconds)
+{
+    return mxh_trouble_take_turn(
+        pauses->outbox->db, mxh_trouble_find(pauses->trouble, subscription),
+        mxh_outbox_now(pauses->outbox) + MXH_MAX(seconds, MXH_TURN_SECONDS), pauses->pool);
 }

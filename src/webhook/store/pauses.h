@@ -34,9 +34,10 @@ apr_int64_t mxh_pauses_sift(const mxh_pauses_t *pauses, apr_array_header_t *rang
 
 bool mxh_pauses_hold(const mxh_pauses_t *pauses, apr_int64_t subscription);
 
-/* The row that a paused subscription may send now, for which it takes the turn. The attempt may
- * last `seconds`. Returns its id, or 0 for none, or -1. */
-apr_int64_t mxh_pauses_pick(const mxh_pauses_t *pauses, const mxh_range_t *range,
-                            apr_int64_t seconds, bool *is_lost);
+/* The row that a paused subscription may send now. Returns its id, or 0 for none, or -1. */
+apr_int64_t mxh_pauses_pick(const mxh_pauses_t *pauses, const mxh_range_t *range, bool *is_lost);
+
+/* For an attempt that may last `seconds`. Returns 1, or 0 where another host was first, or -1. */
+int mxh_pauses_take_turn(const mxh_pauses_t *pauses, apr_int64_t subscription, apr_int64_t seconds);
 
 #endif
