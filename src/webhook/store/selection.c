@@ -115,14 +115,11 @@ const mxh_rows_t *mxh_selection_newest(mxh_selection_t *selection, const char *c
 /* The next batch as a condition, or NULL. */
 static const char *next_ids(mxh_selection_t *selection)
 {
-    const mxh_rows_t *rows = read_batch(selection, "id", "ASC", BATCH_ROWS);
+    const apr_array_header_t *ids =
+        mxh_db_ids(read_batch(selection, "id", "ASC", BATCH_ROWS), selection->pool);
 
-    if (!rows) {
+    if (!ids) {
         return NULL;
-    }
-    apr_array_header_t *ids = apr_array_make(selection->pool, rows->count, sizeof(apr_int64_t));
-    for (int i = 0; i < rows->count; i++) {
-        APR_ARRAY_PUSH(ids, apr_int64_t) = mxh_db_number(rows->items[i][0]);
     }
     selection->low = APR_ARRAY_IDX(ids, ids->nelts - 1, apr_int64_t) + 1;
     return apr_psprintf(selection->pool, "id IN (%s)", mxh_db_id_list(selection->pool, ids));
