@@ -28,6 +28,7 @@ def tenant(make_tenant, database):
 
 def visit_once(server, tenant, path=API):
     server.client.get(path, tenant.host)
+    server.access_log(1)
     return wait_until(lambda: remembered(server), what="the site to be remembered")
 
 
@@ -86,7 +87,7 @@ def test_a_site_goes_on_after_its_file_is_touched(httpd, mariadb, database, tena
             "SELECT 1 FROM information_schema.processlist WHERE user = %s", database.user))
         (tenant.root / "away").rename(file)
 
-    assert server.access_log(knocks + 1)[-1].request.startswith("OPTIONS /mxheadless-check ")
+    assert server.access_log(knocks + 1)[knocks].request.startswith("OPTIONS /mxheadless-check ")
     assert_sends(database, subscription)
 
 
