@@ -129,6 +129,14 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
         {NULL, "webhook_worker_limit", MXH_TYPE_NUMBER, TENANT, "50", 1, LARGEST, NULL},
     [MXH_PHP_ALLOW_PRIVATE] =
         {NULL, "webhook_allow_private_urls", MXH_TYPE_FLAG, TENANT, "Off", 0, 0, NULL},
+    [MXH_CONTEXT] =             {NULL, "context", MXH_TYPE_TEXT, TENANT, "web", 0, 100, NULL},
+    [MXH_API_ENABLED] =         {NULL, "enabled", MXH_TYPE_FLAG, TENANT, "On", 0, 0, NULL},
+    [MXH_AUDIT_ENABLED] =       {NULL, "audit_enabled", MXH_TYPE_FLAG, TENANT, "Off", 0, 0, NULL},
+    [MXH_AUDIT_READS] =         {NULL, "audit_log_get", MXH_TYPE_FLAG, TENANT, "Off", 0, 0, NULL},
+
+    [MXH_SESSION_NAME] =        {NULL, "session_name", MXH_TYPE_TEXT, TENANT, NULL, 0, 100, NULL},
+    [MXH_SESSION_HANDLER] =
+        {NULL, "session_handler_class", MXH_TYPE_TEXT, TENANT, NULL, 0, 200, NULL},
 };
 /* clang-format on */
 

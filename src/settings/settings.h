@@ -52,6 +52,14 @@ typedef enum {
     MXH_PHP_RATE_LIMIT,
     MXH_PHP_WORKER_LIMIT,
     MXH_PHP_ALLOW_PRIVATE,
+    MXH_CONTEXT,
+    MXH_API_ENABLED,
+    MXH_AUDIT_ENABLED,
+    MXH_AUDIT_READS,
+
+    /* MODX's own, whose keys have no prefix. */
+    MXH_SESSION_NAME,
+    MXH_SESSION_HANDLER,
 
     MXH_SETTING_COUNT
 } mxh_setting_id_t;
