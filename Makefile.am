@@ -120,12 +120,14 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/console/pages.c src/httpd/console/pages.h \
 	src/httpd/console/report.c src/httpd/console/report.h \
 	src/httpd/console/status_page.c src/httpd/console/status_page.h \
+	src/httpd/gate/admission.c src/httpd/gate/admission.h \
 	src/httpd/gate/body.c src/httpd/gate/body.h \
 	src/httpd/gate/counters.c src/httpd/gate/counters.h \
 	src/httpd/gate/decision.h \
 	src/httpd/gate/early_refusal.c src/httpd/gate/early_refusal.h \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
+	src/httpd/gate/kept_headers.c src/httpd/gate/kept_headers.h \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \
 	src/httpd/gate/request.h \
 	src/httpd/gate/response.c src/httpd/gate/response.h \

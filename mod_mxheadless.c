@@ -13,11 +13,11 @@
 #include "httpd/config/memcached.h"
 #include "httpd/config/retained.h"
 #include "httpd/console/pages.h"
+#include "httpd/gate/admission.h"
 #include "httpd/gate/body.h"
 #include "httpd/gate/counters.h"
 #include "httpd/gate/early_refusal.h"
 #include "httpd/gate/gate.h"
-#include "httpd/gate/response.h"
 #include "httpd/gate/site_match.h"
 #include "httpd/host/duty.h"
 #include "httpd/host/process.h"
@@ -89,10 +89,11 @@ static void register_hooks(apr_pool_t *pool)
     /* So that a log's conditions on SetEnvIf's variables hold for refusals too. */
     static const char *const setenvif[] = {"mod_setenvif.c", NULL};
     static const char *const dir[] = {"mod_dir.c", NULL};
+    static const char *const cache[] = {"mod_cache.c", NULL};
 
     (void)pool;
     mxh_body_register();
-    mxh_response_register();
+    mxh_admission_register();
 
     ap_hook_pre_config(pre_config, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_check_config(check_config, NULL, NULL, APR_HOOK_MIDDLE);
@@ -112,7 +113,8 @@ static void register_hooks(apr_pool_t *pool)
     ap_hook_header_parser(mxh_gate_check, setenvif, NULL, APR_HOOK_MIDDLE);
     ap_hook_fixups(mxh_gate_check_late, dir, NULL, APR_HOOK_LAST);
     ap_hook_handler(mxh_pages_handle, NULL, NULL, APR_HOOK_REALLY_FIRST);
-    ap_hook_insert_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
-    ap_hook_insert_error_filter(mxh_response_add_filter, NULL, NULL, APR_HOOK_LAST);
-    ap_hook_log_transaction(mxh_gate_finish, NULL, NULL, APR_HOOK_FIRST);
+    ap_hook_handler(mxh_admission_handle, NULL, cache, APR_HOOK_REALLY_FIRST);
+    ap_hook_insert_filter(mxh_admission_add_filter, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_insert_error_filter(mxh_admission_add_filter, NULL, NULL, APR_HOOK_LAST);
+    ap_hook_log_transaction(mxh_admission_finish, NULL, NULL, APR_HOOK_FIRST);
 }

@@ -6,9 +6,9 @@
 #include "limits/counter.h"
 #include "site/lookup.h"
 
-/* The work on one request, for as long as it is being decided. */
-typedef struct {
-    request_rec *r;
+/* All that a request's verdict goes by. It lives in the request's pool. */
+typedef struct mxh_decision_t {
+    request_rec *r; /* the pass on which it was examined */
     const mxh_config_t *config;
     mxh_request_t *state;
     mxh_site_match_t match;
@@ -18,9 +18,14 @@ typedef struct {
     bool checks_query;
     const mxh_blob_t *prefix;
     mxh_route_t route;
+    bool has_fault; /* in its query, for which it is refused once it has been counted */
     mxh_fault_t fault;
 
-    bool via_proxy;
+    /* Where the directory walk stopped; NULL unless it was examined straight after that. */
+    const char *stem;
+    bool stem_is_directory;
+
+    bool is_to_count, via_proxy;
     mxh_address_t client;
     const char *quota_name, *bucket_name;
     mxh_identity_t identity;

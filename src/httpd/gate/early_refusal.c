@@ -1,16 +1,21 @@
 #include "httpd/gate/early_refusal.h"
 
 #include <http_core.h>
+#include <util_filter.h>
+
+#include <apr_strings.h>
 
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/util.h"
 #include "httpd/config/retained.h"
+#include "httpd/gate/kept_headers.h"
 #include "httpd/gate/response.h"
 
-#define CAPACITY 8192
+#define CAPACITY 4096
 #define LIFETIME MXH_SEC(1)
 #define MAX_STEM_BYTES 255
+#define MAX_HEADER_BYTES 1536
 
 typedef struct {
     apr_time_t since, until;
@@ -23,6 +28,9 @@ typedef struct {
     /* The file name where the walk stopped. Any name under it has the same configuration, unless
      * it is a directory, in which there may be more to walk. */
     char stem[MAX_STEM_BYTES + 1];
+    char forwarded_client[MXH_ADDRESS_TEXT_SIZE];
+    apr_size_t headers_size;
+    char headers[MAX_HEADER_BYTES]; /* packed */
 } record_t;
 
 static mxh_table_t *refusals;
@@ -40,9 +48,8 @@ bool mxh_early_attach(server_rec *main_server)
 
 static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 {
-    return !r->prev && !r->proxyreq && r->filename && r->method_number != M_OPTIONS
-           && !headers->origin && !headers->api_key && !headers->authorization
-           && !headers->body_length;
+    return r->method_number != M_OPTIONS && !headers->origin && !headers->api_key
+           && !headers->authorization && !headers->body_length;
 }
 
 static apr_uint64_t peer_key(request_rec *r)
@@ -60,16 +67,29 @@ static apr_uint64_t proxied_key(apr_uint64_t peer, const char *forwarded_for)
                            forwarded_for ? mxh_digest(forwarded_for, strlen(forwarded_for)) : 0);
 }
 
-void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
-                        const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy)
+/* A cookie is one visitor's, and an address may be that of many. */
+static bool sets_cookie(const request_rec *r)
 {
+    return apr_table_get(r->headers_out, "Set-Cookie")
+           || apr_table_get(r->err_headers_out, "Set-Cookie");
+}
+
+void mxh_early_remember(request_rec *r, const mxh_decision_t *decision)
+{
+    const mxh_request_t *state = decision->state;
+    const mxh_headers_t *headers = &decision->headers;
     mxh_slot_t slot;
 
-    if (state->is_irregular || !state->site || !is_plain(r, headers)
-        || strlen(r->filename) > MAX_STEM_BYTES) {
+    if (!decision->stem || !state->site || !is_plain(decision->r, headers)
+        || strlen(decision->stem) > MAX_STEM_BYTES || sets_cookie(r)) {
         return;
     }
-    apr_uint64_t key = via_proxy ? proxied_key(peer_key(r), headers->forwarded_for) : peer_key(r);
+    mxh_span_t added = mxh_kept_headers_pack(r, NULL);
+    if (added.size > MAX_HEADER_BYTES) {
+        return;
+    }
+    apr_uint64_t peer = peer_key(decision->r);
+    apr_uint64_t key = decision->via_proxy ? proxied_key(peer, headers->forwarded_for) : peer;
     apr_time_t now = apr_time_now();
     apr_time_t until = MXH_MIN(now + LIFETIME, apr_time_from_sec(state->reset));
 
@@ -81,14 +101,18 @@ void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_
     *record = (record_t){.since = now,
                          .until = until,
                          .site = state->site,
-                         .max_uri_bytes = mxh_number(settings, MXH_MAX_URI_BYTES),
+                         .max_uri_bytes = mxh_number(&decision->settings, MXH_MAX_URI_BYTES),
                          .limit = state->limit,
                          .reset = state->reset,
-                         .prefix_size = prefix->size,
-                         .stem_size = strlen(r->filename),
-                         .stem_is_directory = r->finfo.filetype == APR_DIR};
-    memcpy(record->prefix, prefix->data, record->prefix_size);
-    memcpy(record->stem, r->filename, record->stem_size);
+                         .prefix_size = decision->prefix->size,
+                         .stem_size = strlen(decision->stem),
+                         .stem_is_directory = decision->stem_is_directory,
+                         .headers_size = added.size};
+    memcpy(record->prefix, decision->prefix->data, record->prefix_size);
+    memcpy(record->stem, decision->stem, record->stem_size);
+    memcpy(record->headers, added.data, added.size);
+    apr_cpystrn(record->forwarded_client, state->forwarded_client ? state->forwarded_client : "",
+                sizeof(record->forwarded_client));
     slot.entry->expires = (apr_uint32_t)apr_time_sec(until) + 1;
     mxh_table_release(&slot);
     *valid_until = now + LIFETIME;
@@ -109,6 +133,37 @@ static bool is_under_stem(const char *filename, const record_t *record)
     return !*rest || (*rest == '/' && !record->stem_is_directory);
 }
 
+static int refuse(request_rec *r, const record_t *record, const char *request_id,
+                  const mxh_route_t *route)
+{
+    mxh_request_t *state = apr_palloc(r->pool, sizeof(*state));
+
+    *state = (mxh_request_t){
+        .verdict = MXH_RATE_LIMITED,
+        .is_settled = true,
+        .identity = MXH_ANONYMOUS,
+        .forwarded_client =
+            *record->forwarded_client ? apr_pstrdup(r->pool, record->forwarded_client) : NULL,
+        .site = record->site,
+        .has_quota = true,
+        .limit = record->limit,
+        .reset = record->reset};
+    mxh_request_keep(r, state);
+    mxh_request_tally(state);
+
+    /* What was set before this point is among them. */
+    apr_table_clear(r->headers_out);
+    apr_table_clear(r->err_headers_out);
+    mxh_kept_headers_unpack(
+        r, (mxh_span_t){apr_pmemdup(r->pool, record->headers, record->headers_size),
+                        record->headers_size});
+
+    apr_bucket_brigade *refusal = mxh_response_refusal(r, request_id, state, route, NULL);
+    mxh_response_complete_headers(r, state);
+    ap_pass_brigade(r->output_filters, refusal);
+    return DONE;
+}
+
 int mxh_early_refuse(request_rec *r)
 {
     mxh_target_t target = mxh_target_of(r);
@@ -116,7 +171,8 @@ int mxh_early_refuse(request_rec *r)
     mxh_route_t route;
     record_t record;
 
-    if (r->request_time >= *valid_until || r->main || !mxh_route_is_possible(&target)) {
+    if (r->request_time >= *valid_until || r->main || r->prev || r->proxyreq || !r->filename
+        || !mxh_route_is_possible(&target)) {
         return DECLINED;
     }
     mxh_headers_read(r, &headers);
@@ -136,14 +192,5 @@ int mxh_early_refuse(request_rec *r)
         || mxh_route_is_too_long(&route, record.max_uri_bytes, r->pool)) {
         return DECLINED;
     }
-    mxh_request_t *state = apr_palloc(r->pool, sizeof(*state));
-    *state = (mxh_request_t){.verdict = MXH_RATE_LIMITED,
-                             .identity = MXH_ANONYMOUS,
-                             .site = record.site,
-                             .has_quota = true,
-                             .limit = record.limit,
-                             .reset = record.reset};
-    mxh_request_keep(r, state);
-    mxh_request_tally(state);
-    return mxh_response_refuse(r, headers.request_id, state, &route, NULL);
+    return refuse(r, &record, headers.request_id, &route);
 }

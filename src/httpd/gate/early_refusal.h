@@ -2,18 +2,19 @@
  *
  * When the ordinary path refuses a plain anonymous request, all that its verdict depended on is
  * remembered for a second: the host, the peer, X-Forwarded-For if the peer is trusted, the prefix,
- * and the part of the file name that decided which configuration applies.
+ * and the part of the file name that decided which configuration applies. So are the headers that
+ * the configuration added to the refusal.
  */
 #ifndef MXH_EARLY_REFUSAL_H
 #define MXH_EARLY_REFUSAL_H
 
-#include "httpd/gate/request.h"
+#include "httpd/gate/decision.h"
 
 /* In the parent. */
 bool mxh_early_attach(server_rec *main_server);
 
-void mxh_early_remember(request_rec *r, const mxh_headers_t *headers, const mxh_request_t *state,
-                        const mxh_settings_t *settings, const mxh_blob_t *prefix, bool via_proxy);
+/* `r` is the pass that is being refused, with its headers complete. */
+void mxh_early_remember(request_rec *r, const mxh_decision_t *decision);
 
 /* map_to_storage: by now redirects, aliases and mod_cache have had their turn. */
 int mxh_early_refuse(request_rec *r);

@@ -1,13 +1,14 @@
 #include "httpd/gate/gate.h"
 
 #include <http_core.h>
+#include <http_protocol.h>
 #include <http_request.h>
 
 #include <apr_strings.h>
 
+#include "httpd/gate/admission.h"
 #include "httpd/gate/body.h"
 #include "httpd/gate/rate.h"
-#include "httpd/gate/response.h"
 #include "limits/rules.h"
 
 #define WALKABLE_BYTES 1024
@@ -48,12 +49,12 @@ static bool find_route(mxh_decision_t *decision, const mxh_target_t *target)
                && try_prefix(decision, target, mxh_layers_admin_value(layers, MXH_PREFIX).blob));
 }
 
-static void open_state(mxh_decision_t *decision, bool is_irregular)
+static void open_state(mxh_decision_t *decision)
 {
     mxh_request_t *state = apr_palloc(decision->r->pool, sizeof(*state));
 
-    *state = (mxh_request_t){.is_shadow = decision->config->mode == MXH_SHADOW,
-                             .is_irregular = is_irregular,
+    *state = (mxh_request_t){.decision = decision,
+                             .is_shadow = decision->config->mode == MXH_SHADOW,
                              .identity = MXH_ANONYMOUS,
                              .site = decision->match.site,
                              .database = decision->match.database};
@@ -79,8 +80,8 @@ static bool check_query(mxh_decision_t *decision)
     return true;
 }
 
-/* Sets the verdict. Returns OK, or httpd's own status for a body that could not be read. */
-static int decide(mxh_decision_t *decision)
+/* Returns DECLINED, or httpd's own status for a body that could not be read. */
+static int examine(mxh_decision_t *decision)
 {
     request_rec *r = decision->r;
     mxh_request_t *state = decision->state;
@@ -91,70 +92,44 @@ static int decide(mxh_decision_t *decision)
     if (mxh_route_is_too_long(&decision->route, mxh_number(&decision->settings, MXH_MAX_URI_BYTES),
                               r->pool)) {
         state->verdict = MXH_URI_TOO_LONG;
-        return OK;
+        return DECLINED;
     }
     if (length > max_body) {
         state->verdict = MXH_BODY_TOO_LARGE;
-        return OK;
+        return DECLINED;
     }
-    bool is_counted = mxh_rate_find_bucket(decision);
-    int status = OK;
+    decision->is_to_count = mxh_rate_find_bucket(decision);
 
     /* A body of unknown length is read before the request counts, unless the client is blocked. */
-    if (length == MXH_UNKNOWN_LENGTH) {
-        if (is_counted && mxh_rate_is_spent(decision)) {
-            if (!mxh_rate_count(decision)) {
-                state->verdict = MXH_RATE_LIMITED;
-                return OK;
-            }
-            is_counted = false; /* a new window has just opened, and counted it */
-        }
-        status = mxh_body_limit(r, state, max_body);
-        if (state->verdict != MXH_ADMITTED) {
-            state->has_quota = false;
-            return OK;
+    if (length == MXH_UNKNOWN_LENGTH && !mxh_rate_refuse_blocked(decision)) {
+        int status = mxh_body_limit(r, state, max_body);
+
+        if (status != OK) {
+            return status;
         }
     }
-    /* One whose body is broken counts too, since an ErrorDocument may still take it to PHP. */
-    if (is_counted && !mxh_rate_count(decision)) {
-        state->verdict = MXH_RATE_LIMITED;
-        return OK;
-    }
-    if (status == OK && !check_query(decision)) {
-        state->verdict = MXH_INVALID_QUERY;
-    }
-    return status;
+    decision->has_fault = !check_query(decision);
+    return DECLINED;
 }
 
-/* `walked` is the request whose configuration applies: `r` itself, or a subrequest in its place. */
-static int check_target(request_rec *r, request_rec *walked, const mxh_target_t *target,
-                        bool is_irregular)
+/* `walked` is the request whose configuration applies: `r` itself, or a subrequest in its place.
+ * Returns NULL unless the request is the API's. */
+static mxh_decision_t *open_decision(request_rec *r, request_rec *walked,
+                                     const mxh_target_t *target)
 {
-    mxh_decision_t decision = {.r = r, .config = mxh_config_of(walked)};
+    mxh_decision_t *decision = apr_palloc(r->pool, sizeof(*decision));
 
-    if (decision.config->mode == MXH_OFF || !mxh_site_match(walked, &decision.match)) {
-        return DECLINED;
+    *decision = (mxh_decision_t){.r = r, .config = mxh_config_of(walked)};
+    if (decision->config->mode == MXH_OFF || !mxh_site_match(walked, &decision->match)) {
+        return NULL;
     }
-    load_settings(&decision);
-    if (!find_route(&decision, target)) {
-        return DECLINED;
+    load_settings(decision);
+    if (!find_route(decision, target)) {
+        return NULL;
     }
-    open_state(&decision, is_irregular);
-    mxh_headers_read(r, &decision.headers);
-
-    int status = decide(&decision);
-    if (status != OK) {
-        return status;
-    }
-    if (!decision.state->is_measuring) {
-        mxh_request_tally(decision.state);
-    }
-    if (decision.state->verdict == MXH_ADMITTED || decision.state->is_shadow) {
-        return DECLINED;
-    }
-    mxh_response_allow_origin(r, decision.headers.origin, &decision.settings);
-    return mxh_response_refuse(r, decision.headers.request_id, decision.state, &decision.route,
-                               &decision.fault);
+    open_state(decision);
+    mxh_headers_read(r, &decision->headers);
+    return decision;
 }
 
 int mxh_gate_check(request_rec *r)
@@ -168,7 +143,13 @@ int mxh_gate_check(request_rec *r)
         return DECLINED;
     }
     mxh_target_t target = mxh_target_of(r);
-    return mxh_route_is_possible(&target) ? check_target(r, r, &target, false) : DECLINED;
+    mxh_decision_t *decision = mxh_route_is_possible(&target) ? open_decision(r, r, &target) : NULL;
+    if (!decision) {
+        return DECLINED;
+    }
+    decision->stem = r->prev || r->proxyreq ? NULL : r->filename;
+    decision->stem_is_directory = r->finfo.filetype == APR_DIR;
+    return examine(decision);
 }
 
 int mxh_gate_check_late(request_rec *r)
@@ -179,7 +160,8 @@ int mxh_gate_check_late(request_rec *r)
         return DECLINED;
     }
     mxh_target_t target = mxh_target_of(r);
-    return check_target(r, r, &target, true);
+    mxh_decision_t *decision = open_decision(r, r, &target);
+    return decision ? examine(decision) : DECLINED;
 }
 
 /* The start of the path is enough to find the configuration. The subrequest is left to the
@@ -195,51 +177,16 @@ int mxh_gate_check_path(request_rec *r)
         return DECLINED;
     }
     const char *start = ap_escape_uri(r->pool, apr_pstrndup(r->pool, r->uri, WALKABLE_BYTES));
-    return check_target(r, ap_sub_req_lookup_uri(start, r, NULL), &target, true);
-}
-
-static void set_log_variables(request_rec *r, const mxh_request_t *state)
-{
-    const char *verdict = mxh_verdict_name(state->verdict);
-
-    if (state->is_shadow && state->verdict != MXH_ADMITTED) {
-        verdict = apr_pstrcat(r->pool, "shadow_", verdict, NULL);
+    mxh_decision_t *decision = open_decision(r, ap_sub_req_lookup_uri(start, r, NULL), &target);
+    if (!decision) {
+        return DECLINED;
     }
-    /* A log format may ask the first request or the last. */
-    for (; r; r = r->next) {
-        apr_table_addn(r->subprocess_env, "MXHEADLESS_VERDICT", verdict);
-        apr_table_addn(r->subprocess_env, "MXHEADLESS_IDENTITY", state->identity);
+    int status = examine(decision);
+    if (status != DECLINED || decision->state->verdict == MXH_ADMITTED
+        || decision->state->is_shadow) {
+        return status;
     }
-}
-
-/* The database of a request that was not the API's. Only now, with the answer sent, does such a
- * request tell the site's record what its .htaccess says. */
-static apr_uint64_t database_of_page(request_rec *r)
-{
-    const mxh_config_t *config = mxh_config_of(r);
-    mxh_site_match_t match;
-
-    if (!config->database || !config->htaccess || r->method_number == M_OPTIONS) {
-        return config->database;
-    }
-    return mxh_site_match(r, &match) ? match.database : 0;
-}
-
-int mxh_gate_finish(request_rec *r)
-{
-    const mxh_request_t *state = mxh_request_of(r);
-    apr_uint64_t database = state ? state->database : database_of_page(r);
-
-    if (state) {
-        set_log_variables(mxh_first_request(r), state);
-        if (state->is_measuring) {
-            mxh_request_tally(state);
-        }
-    }
-    /* The manager's requests write too, and they are not the API's. */
-    if (database && r->method_number != M_GET && r->method_number != M_OPTIONS
-        && (!state || state->verdict == MXH_ADMITTED)) {
-        mxh_registry_wake(mxh_sites, database);
-    }
-    return DECLINED;
+    /* It would reach no handler. */
+    ap_run_insert_error_filter(r);
+    return mxh_admission_handle(r);
 }

@@ -1,4 +1,5 @@
-/* The ordinary path of a request: is it the API's, and may it pass? */
+/* Examines a request: is it the API's, whose is it, and are its sizes and its query in order? The
+ * admission acts on that later. */
 #ifndef MXH_GATE_H
 #define MXH_GATE_H
 
@@ -12,8 +13,5 @@ int mxh_gate_check(request_rec *r);
 
 /* fixups: FallbackResource, DirectoryIndex and MultiViews can still turn a request into api.php. */
 int mxh_gate_check_late(request_rec *r);
-
-/* log_transaction: sets the log variables, and wakes the service after a write. */
-int mxh_gate_finish(request_rec *r);
 
 #endif

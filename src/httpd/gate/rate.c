@@ -7,7 +7,6 @@
 
 #include "httpd/config/memcached.h"
 #include "httpd/gate/counters.h"
-#include "httpd/gate/early_refusal.h"
 #include "limits/client.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -62,6 +61,8 @@ static bool find_client(mxh_decision_t *decision)
     if (forwarded_for && decision->via_proxy) {
         note_trusted_proxy(decision);
         mxh_client_unwrap(&decision->client, forwarded_for, trusted);
+        decision->state->forwarded_client = mxh_address_format(
+            &decision->client, apr_palloc(decision->r->pool, MXH_ADDRESS_TEXT_SIZE));
     }
     else if (forwarded_for) {
         warn_of_untrusted_proxy(decision);
@@ -123,15 +124,15 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
                          mxh_number(&decision->settings, MXH_RATE_WINDOW)};
     mxh_request_t *state = decision->state;
 
-    if (!mxh_number(&decision->settings, MXH_RATE_LIMIT) || !find_client(decision)) {
+    if (!find_client(decision) || !mxh_number(&decision->settings, MXH_RATE_LIMIT)) {
         return false;
     }
     apr_uint64_t identity = identify(decision, &quota);
 
-    state->has_quota = true;
     state->limit = (apr_uint32_t)MXH_MAX(quota.max, 0);
     if (quota.max <= 0 || quota.window <= 0) {
         /* As PHP has it. */
+        state->has_quota = true;
         state->remaining = state->limit ? state->limit - 1 : 0;
         state->reset = mxh_clock_unix();
         return false;
@@ -146,11 +147,6 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
         (mxh_bucket_t){key, state->limit, (apr_uint32_t)quota.window,
                        site ? mxh_site_holder(site) : (mxh_holder_t){0, APR_UINT32_MAX}};
     return true;
-}
-
-bool mxh_rate_is_spent(const mxh_decision_t *decision)
-{
-    return mxh_counter_is_spent(mxh_counters, &decision->bucket, mxh_clock_unix());
 }
 
 static mxh_tally_t take(const mxh_decision_t *decision)
@@ -169,17 +165,30 @@ static mxh_tally_t take(const mxh_decision_t *decision)
 bool mxh_rate_count(mxh_decision_t *decision)
 {
     mxh_request_t *state = decision->state;
+
+    if (!decision->is_to_count) {
+        return true;
+    }
     mxh_tally_t tally = take(decision);
 
+    decision->is_to_count = false;
+    state->has_quota = true;
     state->remaining = tally.admitted ? state->limit - tally.count : 0;
     state->reset = tally.reset;
     if (tally.newly_blocked) {
         mxh_counters_note_blocked(&decision->bucket, state->reset, decision->bucket_name,
                                   &decision->client);
     }
-    if (!tally.admitted && !state->is_shadow) {
-        mxh_early_remember(decision->r, &decision->headers, state, &decision->settings,
-                           decision->prefix, decision->via_proxy);
+    if (!tally.admitted) {
+        state->verdict = MXH_RATE_LIMITED;
     }
     return tally.admitted;
+}
+
+bool mxh_rate_refuse_blocked(mxh_decision_t *decision)
+{
+    /* A new window may open between the two. */
+    return decision->is_to_count
+           && mxh_counter_is_spent(mxh_counters, &decision->bucket, mxh_clock_unix())
+           && !mxh_rate_count(decision);
 }

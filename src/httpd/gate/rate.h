@@ -7,10 +7,11 @@
 /* False where this request is not to be counted. */
 bool mxh_rate_find_bucket(mxh_decision_t *decision);
 
-/* Whether counting would refuse, as far as this host knows. */
-bool mxh_rate_is_spent(const mxh_decision_t *decision);
-
-/* False for a request over the limit. */
+/* Spends the quota, unless that is done or not to be. False, with the verdict set, for a request
+ * over the limit. */
 bool mxh_rate_count(mxh_decision_t *decision);
+
+/* Gives that verdict to a client that this host knows to be blocked, and says whether it has. */
+bool mxh_rate_refuse_blocked(mxh_decision_t *decision);
 
 #endif

@@ -12,11 +12,13 @@
 #define MXH_ANONYMOUS "anonymous"
 
 typedef struct {
+    struct mxh_decision_t *decision; /* NULL for an early refusal */
     mxh_verdict_t verdict;
     bool is_shadow;
-    bool is_irregular; /* decided elsewhere than straight after the directory walk */
+    bool is_settled; /* the verdict is final, and the quota is spent if it is to be */
     const char *identity;
-    mxh_site_t *site; /* NULL where there was no room for it */
+    const char *forwarded_client; /* NULL unless a trusted proxy named the client */
+    mxh_site_t *site;             /* NULL where there was no room for it */
     apr_uint64_t database;
 
     bool has_quota; /* the response gets the rate headers */

@@ -21,8 +21,6 @@
 #define MIN_REQUEST_ID 8
 #define MAX_REQUEST_ID 64
 
-static ap_filter_rec_t *headers_filter;
-
 static bool has_rate_header(const apr_table_t *table)
 {
     const apr_array_header_t *headers = apr_table_elts(table);
@@ -72,35 +70,40 @@ static void drop_doubles(request_rec *r)
     }
 }
 
-/* A filter, because only now has PHP sent its own headers. */
-static apr_status_t set_headers(ap_filter_t *f, apr_bucket_brigade *brigade)
+void mxh_response_complete_headers(request_rec *r, const mxh_request_t *state)
 {
-    const mxh_request_t *state = f->ctx;
-
     if (state->verdict != MXH_ADMITTED) {
-        drop_doubles(f->r);
+        apr_table_setn(r->headers_out, "Cache-Control", "no-store");
+        drop_doubles(r);
     }
     if (state->has_quota) {
-        set_rate_headers(f->r, state);
+        set_rate_headers(r, state);
     }
-    ap_remove_output_filter(f);
-    return ap_pass_brigade(f->next, brigade);
 }
 
-void mxh_response_register(void)
+bool mxh_response_owns_header(const char *name)
 {
-    /* After mod_headers, and after mod_cache, which must not store a client's quota. */
-    headers_filter =
-        ap_register_output_filter("MXHEADLESS_HEADERS", set_headers, NULL, AP_FTYPE_PROTOCOL - 1);
-}
+    static const char *const own[] = {LIMIT_HEADER,
+                                      REMAINING_HEADER,
+                                      RESET_HEADER,
+                                      REQUEST_ID_HEADER,
+                                      "Retry-After",
+                                      "X-CSRF-Token",
+                                      "Date",
+                                      "Cache-Control",
+                                      "Content-Type",
+                                      "Content-Length",
+                                      "Content-Encoding",
+                                      "Transfer-Encoding",
+                                      "Connection",
+                                      "Upgrade"};
 
-void mxh_response_add_filter(request_rec *r)
-{
-    mxh_request_t *state = mxh_request_of(r);
-
-    if (state && !state->is_shadow && (state->has_quota || state->verdict != MXH_ADMITTED)) {
-        ap_add_output_filter_handle(headers_filter, state, r, r->connection);
+    for (apr_size_t i = 0; i < MXH_COUNT(own); i++) {
+        if (ap_cstr_casecmp(name, own[i]) == 0) {
+            return true;
+        }
     }
+    return false;
 }
 
 void mxh_response_allow_origin(request_rec *r, const char *origin, const mxh_settings_t *settings)
@@ -145,8 +148,9 @@ static const char *make_request_id(const request_rec *r)
     return id;
 }
 
-int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_request_t *state,
-                        const mxh_route_t *route, const mxh_fault_t *fault)
+apr_bucket_brigade *mxh_response_refusal(request_rec *r, const char *request_id,
+                                         const mxh_request_t *state, const mxh_route_t *route,
+                                         const mxh_fault_t *fault)
 {
     mxh_span_t body = mxh_span(
         mxh_problem_body(state->verdict, fault, mxh_route_instance(route, r->pool), r->pool));
@@ -154,8 +158,8 @@ int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_reques
     apr_bucket_brigade *brigade = apr_brigade_create(r->pool, buckets);
 
     r->status = mxh_problem_status(state->verdict);
+    r->status_line = r->content_encoding = NULL;
     r->content_type = MXH_PROBLEM_TYPE;
-    apr_table_setn(r->headers_out, "Cache-Control", "no-store");
     apr_table_setn(r->headers_out, REQUEST_ID_HEADER,
                    request_id && is_request_id(request_id) ? request_id : make_request_id(r));
     if (state->verdict == MXH_RATE_LIMITED) {
@@ -168,11 +172,7 @@ int mxh_response_refuse(request_rec *r, const char *request_id, const mxh_reques
     if (state->has_unread_body) {
         r->connection->keepalive = AP_CONN_CLOSE;
     }
-    /* For "Header always set", and for our own filter. */
-    ap_run_insert_error_filter(r);
-
     APR_BRIGADE_INSERT_TAIL(brigade, apr_bucket_transient_create(body.data, body.size, buckets));
     APR_BRIGADE_INSERT_TAIL(brigade, apr_bucket_eos_create(buckets));
-    ap_pass_brigade(r->output_filters, brigade);
-    return DONE;
+    return brigade;
 }
