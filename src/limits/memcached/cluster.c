@@ -20,6 +20,18 @@ static void sha1_of(const char *first, const char *second,
     apr_sha1_final(digest, &context);
 }
 
+static const mxh_memcached_t *server_for(const mxh_cluster_t *cluster, const unsigned char *digest)
+{
+    return cluster->servers[(digest[0] << 8 | digest[1]) % cluster->count];
+}
+
+static bool ask(const mxh_cluster_t *cluster, const mxh_memcached_t *server,
+                apr_interval_time_t timeout, mxh_memcached_call_t *call)
+{
+    return cluster->relay ? mxh_relay_ask(cluster->relay, server, timeout, call)
+                          : mxh_memcached_ask(server, timeout, call);
+}
+
 /* Writes "mxh:<sha1 of site>:<window>:<sha1 of identity:address>", and picks its server. */
 static const mxh_memcached_t *name_window(const mxh_cluster_t *cluster,
                                           const mxh_bucket_name_t *name, mxh_memcached_call_t *call)
@@ -32,7 +44,7 @@ static const mxh_memcached_t *name_window(const mxh_cluster_t *cluster,
     sha1_of(name->identity, mxh_address_format(name->client, address), digest);
     apr_escape_hex(client, digest, sizeof(digest), 0, NULL);
     apr_snprintf(call->name, sizeof(call->name), "mxh:%s:%u:%s", site, call->length, client);
-    return cluster->servers[(digest[0] << 8 | digest[1]) % cluster->count];
+    return server_for(cluster, digest);
 }
 
 /* The host's own count comes first. It refuses a blocked client with no round trip, and it holds
@@ -50,12 +62,28 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
     mxh_memcached_call_t call = {
         .length = bucket->window, .now = now, .settled = tally.settled, .reset = tally.reset};
     const mxh_memcached_t *server = name_window(cluster, name, &call);
-    if (cluster->relay ? mxh_relay_ask(cluster->relay, server, timeout, &call)
-                       : mxh_memcached_ask(server, timeout, &call)) {
+    if (ask(cluster, server, timeout, &call)) {
         tally.admitted = call.count <= bucket->limit;
         tally.count = call.count;
         tally.reset = call.reset;
     }
     mxh_counter_settle(counters, bucket, &tally, mxh_clock_unix());
     return tally;
+}
+
+bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
+                      bool raises, apr_uint32_t *mark)
+{
+    mxh_memcached_call_t call = {.task = raises ? MXH_RAISE_MARK : MXH_READ_MARK};
+    unsigned char digest[APR_SHA1_DIGESTSIZE];
+    char hex[2 * sizeof(digest) + 1];
+
+    sha1_of(name, NULL, digest);
+    apr_escape_hex(hex, digest, sizeof(digest), 0, NULL);
+    apr_snprintf(call.name, sizeof(call.name), "mxh:mark:%s", hex);
+    if (!ask(cluster, server_for(cluster, digest), timeout, &call)) {
+        return false;
+    }
+    *mark = call.count;
+    return true;
 }

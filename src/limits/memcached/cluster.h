@@ -23,4 +23,10 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
                              mxh_table_t *counters, const mxh_bucket_t *bucket,
                              const mxh_bucket_name_t *name, apr_uint32_t now);
 
+/* Reads a number that all hosts share under `name`, after raising it if `raises`. A number that
+ * memcached has lost comes back as one unlike any before. False where there is no answer in time.
+ */
+bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
+                      bool raises, apr_uint32_t *mark);
+
 #endif

@@ -107,6 +107,27 @@ static apr_status_t count_request(apr_memcache_t *client, mxh_memcached_call_t *
     return value < least ? store(apr_memcache_set, client, key, least, call) : APR_SUCCESS;
 }
 
+/* A missing mark starts at a random number, and never expires. */
+static apr_status_t take_mark(apr_memcache_t *client, mxh_memcached_call_t *call)
+{
+    const apr_int32_t step = call->task == MXH_RAISE_MARK;
+    apr_status_t status = increment(client, call->name, step, &call->count);
+
+    if (status == APR_NOTFOUND
+        && apr_generate_random_bytes((unsigned char *)&call->count, sizeof(call->count))
+               == APR_SUCCESS) {
+        char digits[sizeof("4294967295")];
+
+        call->count = COUNT_BASE + 1 + call->count / 4;
+        apr_snprintf(digits, sizeof(digits), "%u", call->count);
+        status = apr_memcache_add(client, call->name, digits, strlen(digits), 0, 0);
+        if (status == APR_EEXIST) {
+            status = increment(client, call->name, step, &call->count);
+        }
+    }
+    return status == APR_SUCCESS && call->count > COUNT_BASE ? APR_SUCCESS : APR_EGENERAL;
+}
+
 static apr_memcache_t *create_client(const mxh_endpoint_t *endpoint, apr_pool_t *pool)
 {
     apr_memcache_server_t *server;
@@ -131,7 +152,9 @@ void mxh_memcached_count(void *data, mxh_helper_t *helper)
         if (!helper->state) {
             helper->state = create_client(call->endpoint, helper->pool);
         }
-        if (helper->state && count_request(helper->state, call) == APR_SUCCESS) {
+        if (helper->state
+            && (call->task == MXH_COUNT_REQUEST ? count_request : take_mark)(helper->state, call)
+                   == APR_SUCCESS) {
             return;
         }
         apr_pool_clear(helper->pool);

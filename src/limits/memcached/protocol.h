@@ -20,8 +20,16 @@ typedef struct {
     apr_port_t port;
 } mxh_endpoint_t;
 
+typedef enum {
+    MXH_COUNT_REQUEST,
+    MXH_READ_MARK,
+    MXH_RAISE_MARK
+} mxh_memcached_task_t;
+
+/* A mark needs only its name, and comes back as the count. */
 typedef struct {
     const mxh_endpoint_t *endpoint;
+    mxh_memcached_task_t task;
     char name[MXH_MEMCACHED_NAME_SIZE];
     apr_uint32_t length, now;
     apr_uint32_t settled; /* the count is raised above this, if memcached has fallen behind */
