@@ -46,6 +46,7 @@ libmxh_la_SOURCES = \
 	src/site/statistics.c src/site/statistics.h \
 	src/limits/client.c src/limits/client.h \
 	src/limits/counter.c src/limits/counter.h \
+	src/limits/flight.c src/limits/flight.h \
 	src/limits/problem.c src/limits/problem.h \
 	src/limits/query.c src/limits/query.h \
 	src/limits/route.c src/limits/route.h \
@@ -128,6 +129,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
 	src/httpd/gate/kept_headers.c src/httpd/gate/kept_headers.h \
+	src/httpd/gate/places.c src/httpd/gate/places.h \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \
 	src/httpd/gate/request.h \
 	src/httpd/gate/response.c src/httpd/gate/response.h \

@@ -18,6 +18,7 @@
 #include "httpd/gate/counters.h"
 #include "httpd/gate/early_refusal.h"
 #include "httpd/gate/gate.h"
+#include "httpd/gate/places.h"
 #include "httpd/gate/site_match.h"
 #include "httpd/host/duty.h"
 #include "httpd/host/process.h"
@@ -65,7 +66,7 @@ static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, s
         return OK;
     }
     return mxh_sites_attach(s, ptemp) && mxh_counters_attach(s) && mxh_early_attach(s)
-                   && mxh_memcached_attach(s) && mxh_duty_attach(s, pconf)
+                   && mxh_places_attach(s) && mxh_memcached_attach(s) && mxh_duty_attach(s, pconf)
                    && mxh_process_start(s, pconf)
                ? OK
                : HTTP_INTERNAL_SERVER_ERROR;

@@ -1,5 +1,6 @@
 #include "base/util.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -58,4 +59,9 @@ bool mxh_thread_start(void *(*run)(void *), void *data)
 
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return failure == 0;
+}
+
+bool mxh_process_exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
 }

@@ -28,6 +28,9 @@ void *mxh_alloc(apr_size_t size) __attribute__((returns_nonnull, malloc));
  * httpd's pools, which a stuck thread may have to. The caller destroys it. */
 apr_pool_t *mxh_pool_create(const char *tag);
 
+/* False once the process has ended, and its parent has noticed. */
+bool mxh_process_exists(pid_t pid);
+
 /* Starts a detached thread that takes no signals. */
 bool mxh_thread_start(void *(*run)(void *), void *data);
 

@@ -21,6 +21,8 @@ static const struct {
     [MXH_INVALID_QUERY] = {"invalid_query",
                            HEAD(PROBLEMS "validation", "Unprocessable Entity", 422), NULL,
                            "},\"code\":\"validation_failed\"}"},
+    [MXH_OVERLOADED] = {"overloaded", HEAD(PROBLEMS "overloaded", "Service Unavailable", 503),
+                        "Too many requests are waiting", "\",\"code\":\"overloaded\"}"},
 };
 
 const char *mxh_verdict_name(mxh_verdict_t verdict)

@@ -12,6 +12,7 @@ typedef enum {
     MXH_BODY_TOO_LARGE,
     MXH_RATE_LIMITED,
     MXH_INVALID_QUERY,
+    MXH_OVERLOADED,
     MXH_VERDICT_COUNT
 } mxh_verdict_t;
 

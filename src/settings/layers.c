@@ -7,6 +7,7 @@
 /* A site has one database, named in either way. */
 #define DATABASE_BITS (MXH_BIT(MXH_DATABASE) | MXH_BIT(MXH_DATABASE_LOGIN))
 #define QUOTA_BITS (MXH_BIT(MXH_RATE_MAX) | MXH_BIT(MXH_RATE_WINDOW))
+#define UNLIMITED_AT_ZERO (MXH_BIT(MXH_RATE_MAX) | MXH_BIT(MXH_MAX_CONCURRENT))
 #define NETWORK_BITS (MXH_BIT(MXH_RATE_EXEMPT) | MXH_BIT(MXH_TRUSTED_PROXIES))
 
 static void overlay(mxh_settings_t *under, const mxh_settings_t *over)
@@ -104,7 +105,12 @@ static apr_int64_t bound_number(const mxh_layers_t *layers, mxh_setting_id_t id,
     if (!mxh_settings_has(layers->ceiling, id) || is_admins_own(layers, id, number)) {
         return number;
     }
-    return MXH_MIN(number, mxh_number(layers->ceiling, id));
+    apr_int64_t most = mxh_number(layers->ceiling, id);
+
+    if (MXH_BIT(id) & UNLIMITED_AT_ZERO && (number <= 0 || most <= 0)) {
+        return MXH_MAX(number, most);
+    }
+    return MXH_MIN(number, most);
 }
 
 mxh_quota_t mxh_layers_bound_quota(const mxh_layers_t *layers, mxh_quota_t quota)
@@ -114,9 +120,6 @@ mxh_quota_t mxh_layers_bound_quota(const mxh_layers_t *layers, mxh_quota_t quota
         return quota;
     }
     apr_int64_t most = mxh_number(layers->ceiling, MXH_RATE_MAX);
-    if (quota.max <= 0 && !is_admins_own(layers, MXH_RATE_MAX, quota.max)) {
-        quota.max = most;
-    }
     quota.max = bound_number(layers, MXH_RATE_MAX, quota.max);
 
     /* The ceiling is a rate: so many in the administrator's window. A shorter window stands only

@@ -32,6 +32,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_TRUSTED_PROXIES] =
         {"MxHeadlessTrustedProxies", "trusted_proxies", MXH_TYPE_NETWORKS, TENANT, NULL, 0, 0,
          "Proxies whose X-Forwarded-For is believed"},
+    [MXH_MAX_CONCURRENT] =
+        {"MxHeadlessMaxConcurrent", NULL, MXH_TYPE_NUMBER, TENANT, "0", 0, LARGEST,
+         "The site's requests that may wait for PHP at once; 0 is the server's bound alone"},
     [MXH_MAX_BODY_BYTES] =
         {"MxHeadlessMaxBodyBytes", "max_body_bytes", MXH_TYPE_NUMBER, TENANT, "1048576",
          0, APR_INT64_MAX, "The largest request body"},

@@ -220,6 +220,10 @@ static void write_server_wide(writer_t *writer)
     write_gauge(writer, "counters_used", report->counters_used, "Open windows in shared memory.");
     write_gauge(writer, "counters_capacity", report->counters_capacity,
                 "Room for windows in shared memory.");
+    write_gauge(writer, "requests_in_flight", (apr_size_t)report->in_flight,
+                "API requests that wait for PHP.");
+    write_gauge(writer, "requests_in_flight_limit", (apr_size_t)report->places,
+                "How many may wait at once.");
     write_gauge(writer, "sites_cut", report->is_cut,
                 "1 if a site has found no room within the last hour.");
     write_gauge(writer, "service_stalled", report->wants_service && !report->is_served,

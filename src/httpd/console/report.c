@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "httpd/config/config.h"
 #include "httpd/config/sites.h"
+#include "httpd/gate/places.h"
 
 #define CUT_SECONDS 3600
 
@@ -89,6 +90,8 @@ const mxh_report_t *mxh_report_gather(apr_pool_t *pool)
     apr_uint32_t *blocked_counts = apr_pcalloc(pool, capacity * sizeof(*blocked_counts));
     mxh_report_t report = {.now = mxh_clock_unix(),
                            .counters_capacity = mxh_counters_capacity,
+                           .in_flight = mxh_places_used(),
+                           .places = mxh_places_total(),
                            .wants_service = mxh_needs.has_database,
                            .is_served = mxh_registry_is_served(mxh_sites),
                            .sites = apr_palloc(pool, capacity * sizeof(void *))};

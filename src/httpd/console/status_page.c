@@ -44,6 +44,8 @@ static void write_counters(request_rec *r, const mxh_report_t *report)
                "</tr><tr><td>Shared memory</td><td>%" APR_SIZE_T_FMT " of %" APR_SIZE_T_FMT
                " in use</td><td></td></tr>",
                report->counters_used, report->counters_capacity);
+    ap_rprintf(r, "<tr><td>Requests in flight</td><td>%d of %d</td><td></td></tr>",
+               report->in_flight, report->places);
     for (int i = 0; i < mxh_memcached_servers->nelts; i++) {
         const mxh_memcached_t *server = APR_ARRAY_IDX(mxh_memcached_servers, i, mxh_memcached_t *);
 
@@ -70,7 +72,8 @@ static void write_requests(request_rec *r, const mxh_request_statistics_t *figur
                    "MxHeadlessTrustedProxies.</p>");
     }
     ap_rputs("<table><tr><th></th><th>Admitted</th><th>URI too long (414)</th><th>Body too large "
-             "(413)</th><th>Rate limited (429)</th><th>Invalid query (422)</th></tr>"
+             "(413)</th><th>Rate limited (429)</th><th>Invalid query (422)</th><th>Overloaded "
+             "(503)</th></tr>"
              "<tr><th>Requests</th>",
              r);
     for (mxh_verdict_t verdict = 0; verdict < MXH_VERDICT_COUNT; verdict++) {

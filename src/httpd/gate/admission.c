@@ -5,6 +5,7 @@
 #include <apr_strings.h>
 
 #include "httpd/gate/early_refusal.h"
+#include "httpd/gate/places.h"
 #include "httpd/gate/rate.h"
 #include "httpd/gate/response.h"
 
@@ -56,6 +57,11 @@ int mxh_admission_handle(request_rec *r)
     if (!state || state->is_settled || (r->handler && strcmp(r->handler, REDIRECT_HANDLER) == 0)) {
         return DECLINED;
     }
+    /* A blocked client is told so, and takes no place from others. */
+    if (state->verdict == MXH_ADMITTED && !state->decision->has_fault
+        && !mxh_rate_refuse_blocked(state->decision) && !mxh_places_take(state->decision)) {
+        state->verdict = MXH_OVERLOADED;
+    }
     settle(state);
     if (!is_refused(state)) {
         return DECLINED;
@@ -87,6 +93,10 @@ static apr_status_t watch_response(ap_filter_t *f, apr_bucket_brigade *brigade)
     watcher_t *watcher = f->ctx;
     mxh_request_t *state = watcher->state;
 
+    /* Before the client has the end, and can send its next request. */
+    if (!APR_BRIGADE_EMPTY(brigade) && APR_BUCKET_IS_EOS(APR_BRIGADE_LAST(brigade))) {
+        mxh_places_give_back(state->decision);
+    }
     if (watcher->is_replaced) {
         return apr_brigade_cleanup(brigade);
     }
@@ -162,6 +172,9 @@ int mxh_admission_finish(request_rec *r)
     const mxh_request_t *state = mxh_request_of(r);
     apr_uint64_t database = state ? state->database : database_of_page(r);
 
+    if (state && state->decision) {
+        mxh_places_give_back(state->decision);
+    }
     if (state && state->is_settled) {
         set_log_variables(mxh_first_request(r), state);
         if (state->is_measuring) {

@@ -30,6 +30,15 @@ typedef struct mxh_decision_t {
     const char *quota_name, *bucket_name;
     mxh_identity_t identity;
     mxh_bucket_t bucket;
+
+    apr_uint64_t ticket; /* of its place among the requests in flight, or 0 */
 } mxh_decision_t;
+
+static inline mxh_holder_t mxh_decision_holder(const mxh_decision_t *decision)
+{
+    const mxh_site_t *site = decision->match.site;
+
+    return site ? mxh_site_holder(site) : (mxh_holder_t){0, APR_UINT32_MAX};
+}
 
 #endif

@@ -140,12 +140,10 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
     /* A changed window is another bucket, so that it takes effect at once. */
     decision->quota_name = quota_name(decision);
 
-    const mxh_site_t *site = decision->match.site;
     apr_uint64_t key = mxh_address_key(&decision->client, mxh_digest_text(decision->quota_name),
                                        (apr_uint64_t)quota.window, identity);
-    decision->bucket =
-        (mxh_bucket_t){key, state->limit, (apr_uint32_t)quota.window,
-                       site ? mxh_site_holder(site) : (mxh_holder_t){0, APR_UINT32_MAX}};
+    decision->bucket = (mxh_bucket_t){key, state->limit, (apr_uint32_t)quota.window,
+                                      mxh_decision_holder(decision)};
     return true;
 }
 

@@ -168,6 +168,9 @@ apr_bucket_brigade *mxh_response_refusal(request_rec *r, const char *request_id,
         apr_table_setn(r->headers_out, "Retry-After",
                        apr_off_t_toa(r->pool, MXH_MAX(state->reset, now + 1) - now));
     }
+    else if (state->verdict == MXH_OVERLOADED) {
+        apr_table_setn(r->headers_out, "Retry-After", "1");
+    }
     /* Or httpd would first wait for the whole upload, only to discard it. */
     if (state->has_unread_body) {
         r->connection->keepalive = AP_CONN_CLOSE;

@@ -43,6 +43,9 @@ function respond(int $status, array $document): never
 {
     $wanted = json_decode($_SERVER['HTTP_X_STAND_IN'] ?? '{}', true);
     usleep((int) (($wanted['delay'] ?? 0) * 1e6));
+    for ($left = 3000; $left && file_exists($wanted['while_exists'] ?? ''); $left--) {
+        usleep(10000);
+    }
     header('Content-Type: application/json; charset=utf-8');
     foreach ($wanted['headers'] ?? [] as $name => $value) {
         header("$name: $value");
