@@ -55,6 +55,9 @@ libmxh_la_SOURCES = \
 	src/limits/memcached/protocol.c src/limits/memcached/protocol.h \
 	src/limits/memcached/relay.c src/limits/memcached/relay.h \
 	src/limits/memcached/server.c src/limits/memcached/server.h \
+	src/cache/fetches.c src/cache/fetches.h \
+	src/cache/freshness.c src/cache/freshness.h \
+	src/cache/store.c src/cache/store.h \
 	src/webhook/delivery.c src/webhook/delivery.h \
 	src/webhook/events/announced.c src/webhook/events/announced.h \
 	src/webhook/events/announcer.c src/webhook/events/announcer.h \
@@ -99,7 +102,8 @@ libmxh_la_SOURCES = \
 	src/service/publisher.c src/service/publisher.h \
 	src/service/roster.c src/service/roster.h \
 	src/service/service.c src/service/service.h \
-	src/service/visit.c src/service/visit.h
+	src/service/visit.c src/service/visit.h \
+	src/service/voucher.c src/service/voucher.h
 
 module_LTLIBRARIES = mod_mxheadless.la
 mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
@@ -108,6 +112,13 @@ mod_mxheadless_la_LDFLAGS = -module -avoid-version -shared -Wl,--build-id
 mod_mxheadless_la_LIBADD = libmxh.la $(APR_LIBS)
 mod_mxheadless_la_SOURCES = \
 	mod_mxheadless.c \
+	src/httpd/cache/answer.c src/httpd/cache/answer.h \
+	src/httpd/cache/consultation.c src/httpd/cache/consultation.h \
+	src/httpd/cache/fetch.c src/httpd/cache/fetch.h \
+	src/httpd/cache/kept_headers.c src/httpd/cache/kept_headers.h \
+	src/httpd/cache/question.c src/httpd/cache/question.h \
+	src/httpd/cache/writes.c src/httpd/cache/writes.h \
+	src/httpd/config/cache_memory.c src/httpd/config/cache_memory.h \
 	src/httpd/config/config.c src/httpd/config/config.h \
 	src/httpd/config/directives.c src/httpd/config/directives.h \
 	src/httpd/config/entrances.c src/httpd/config/entrances.h \
@@ -123,12 +134,12 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/console/status_page.c src/httpd/console/status_page.h \
 	src/httpd/gate/admission.c src/httpd/gate/admission.h \
 	src/httpd/gate/body.c src/httpd/gate/body.h \
+	src/httpd/gate/cached_reads.c src/httpd/gate/cached_reads.h \
 	src/httpd/gate/counters.c src/httpd/gate/counters.h \
 	src/httpd/gate/decision.h \
 	src/httpd/gate/early_refusal.c src/httpd/gate/early_refusal.h \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
-	src/httpd/gate/kept_headers.c src/httpd/gate/kept_headers.h \
 	src/httpd/gate/places.c src/httpd/gate/places.h \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \
 	src/httpd/gate/request.h \

@@ -10,6 +10,9 @@
 #include <mpm_common.h>
 
 #include "base/log.h"
+#include "httpd/cache/fetch.h"
+#include "httpd/cache/writes.h"
+#include "httpd/config/cache_memory.h"
 #include "httpd/config/memcached.h"
 #include "httpd/config/retained.h"
 #include "httpd/console/pages.h"
@@ -66,8 +69,8 @@ static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, s
         return OK;
     }
     return mxh_sites_attach(s, ptemp) && mxh_counters_attach(s) && mxh_early_attach(s)
-                   && mxh_places_attach(s) && mxh_memcached_attach(s) && mxh_duty_attach(s, pconf)
-                   && mxh_process_start(s, pconf)
+                   && mxh_places_attach(s) && mxh_cache_memory_attach(s) && mxh_memcached_attach(s)
+                   && mxh_duty_attach(s, pconf) && mxh_process_start(s, pconf)
                ? OK
                : HTTP_INTERNAL_SERVER_ERROR;
 }
@@ -95,6 +98,8 @@ static void register_hooks(apr_pool_t *pool)
     (void)pool;
     mxh_body_register();
     mxh_admission_register();
+    mxh_fetch_register();
+    mxh_writes_register();
 
     ap_hook_pre_config(pre_config, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_check_config(check_config, NULL, NULL, APR_HOOK_MIDDLE);

@@ -77,7 +77,7 @@ disable_new_services() {
     command -v systemctl >/dev/null || return 0
     for package in "$@"; do
         case $package in
-        memcached | nginx | php*-fpm | prometheus) quietly as_root systemctl disable "$package" || true ;;
+        memcached | nginx | php*-fpm | prometheus | varnish) quietly as_root systemctl disable "$package" || true ;;
         esac
     done
 }

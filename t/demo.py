@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import signal
 import sys
 import textwrap
@@ -9,17 +10,21 @@ import time
 
 from harness import (Httpd, Memcached, PhpFpm, Site, Sqlite, Workspace, signature_is_valid,
                      wait_until)
+from harness.caching import HIT, STORED, outcome
+from harness.product import STAND_IN
 
 RATE_LIMIT = 20
 MAX_BODY_BYTES = 4096
 MAX_URI_BYTES = 256
 SECRET = "demo-secret"
 RESOURCES = "/api/v1/resources"
+HEALTH = "/api/v1/health"
 CATCHER = "/webhook-catcher"
 STATUS = "/mxheadless-status"
 # The flood has an address of its own, so the reader's requests find their quota unspent.
 FLOODER = "127.0.0.2"
-SHOWN_HEADERS = ("X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset", "Retry-After")
+SHOWN_HEADERS = ("X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset", "Retry-After",
+                 "Cache-Status")
 
 
 def require(condition, expectation):
@@ -50,6 +55,7 @@ class Demo:
         start = workspace.enter_context
         self.database = start(Sqlite(workspace))
         self.site = Site(workspace, start(PhpFpm(workspace)), self.database)
+        shutil.copyfile(STAND_IN / "reading.php", self.site.root / "index.php")
         self.memcached = start(Memcached(workspace)) if use_memcached else None
         self.caught = workspace.directory("catcher") / "latest.json"
         self.httpd = Httpd(workspace, self.store() + self.site.virtual_host(self.directives()))
@@ -77,6 +83,7 @@ class Demo:
             MxHeadlessAllowedContexts web,mgr
             MxHeadlessWebhookAllowNetworks 127.0.0.1
             MxHeadlessManagerEvents On
+            MxHeadlessCache On
             <Location {CATCHER}>
                 MxHeadlessCatcher {self.caught.parent} {SECRET}
             </Location>
@@ -91,7 +98,9 @@ class Demo:
         self.show_admission()
         self.show_refusals()
         self.show_flood()
+        self.show_cache()
         self.show_mutation()
+        self.show_fresh_read()
         self.show_editors_save()
         heading("The status page has the figures")
         show_response(f"GET {STATUS}", self.client.get(STATUS), 200)
@@ -123,14 +132,35 @@ class Demo:
         sent = RATE_LIMIT * 5
         heading(f"Another client sends {sent} requests against a limit of {RATE_LIMIT}")
         before = self.site.request_count()
-        responses = [self.client.get(RESOURCES, source=FLOODER) for _ in range(sent)]
-        show_response(f"GET {RESOURCES} (the last one)", responses[-1], 429)
+        responses = [self.client.get(HEALTH, source=FLOODER) for _ in range(sent)]
+        show_response(f"GET {HEALTH} (the last one)", responses[-1], 429)
         reached_php = self.site.request_count() - before
         show(f"{reached_php} reached PHP.")
         require(reached_php == RATE_LIMIT, f"exactly {RATE_LIMIT} requests to reach PHP")
         if self.memcached:
             require(self.memcached.stats()["curr_items"] > 0, "counters in memcached")
             show("The count is in memcached.")
+
+    def show_read(self, title):
+        target = f"{RESOURCES}/{self.about}"
+        response = self.client.get(target)
+        show_response(f"GET {target}", response, 200)
+        show(f"< {json.dumps(response.json()['data'])}")
+        require(response.json()["data"][0]["pagetitle"] == title, f"the title {title}")
+        return outcome(response)
+
+    def show_cache(self):
+        # It starts once the module has read all the content.
+        wait_until(lambda: outcome(self.client.get(RESOURCES, source="127.0.0.3")) == HIT,
+                   what="the cache to start", interval=0.2)
+        heading("A read goes to PHP once, and is then answered from memory")
+        before = self.site.request_count()
+        require([self.show_read("About") for _ in range(2)] == [STORED, HIT], "a miss and a hit")
+        require(self.site.request_count() == before + 1, "one request to reach PHP")
+
+    def show_fresh_read(self):
+        heading("The next read has the change")
+        self.show_read("About us")
 
     def show_mutation(self):
         heading("A change through the API sends its webhook at once")
@@ -142,7 +172,7 @@ class Demo:
         self.show_webhook(self.about, answered)
 
     def show_editors_save(self):
-        heading("So does an editor's save in the MODX manager")
+        heading("An editor's save in the MODX manager sends a webhook too")
         # The first start announces nothing, so it would pass over an earlier save.
         self.database.wait_until_watched()
         response = self.client.post("/connectors/index.php", f"id={self.news}&pagetitle=Latest")

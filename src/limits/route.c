@@ -229,3 +229,15 @@ bool mxh_route_parses_query(const mxh_route_t *route, const char *method)
     }
     return false;
 }
+
+bool mxh_route_is_public(const mxh_route_t *route)
+{
+    mxh_span_t rest = route->endpoint;
+
+    return take_segments(&rest, mxh_span("/resources")) || take_segments(&rest, mxh_span("/pages"));
+}
+
+bool mxh_route_issues_tokens(const mxh_route_t *route)
+{
+    return mxh_span_equals(mxh_span_chop(route->endpoint, '/'), mxh_span("/auth/token"));
+}

@@ -35,4 +35,10 @@ bool mxh_route_is_too_long(const mxh_route_t *route, apr_int64_t max_bytes, apr_
 /* Whether PHP runs its query parser for this route and method. */
 bool mxh_route_parses_query(const mxh_route_t *route, const char *method);
 
+/* Whether it is one that anybody may read: /resources or /pages, or under them. */
+bool mxh_route_is_public(const mxh_route_t *route);
+
+/* Whether it is the endpoint that issues OAuth tokens, and so changes no content. */
+bool mxh_route_issues_tokens(const mxh_route_t *route);
+
 #endif

@@ -14,6 +14,7 @@
 /* These bound the queries that a stream of requests can cause. */
 #define ANSWER_INTERVAL MXH_MSEC(50)
 #define WATCH_INTERVAL MXH_MSEC(50)
+#define VOUCH_INTERVAL MXH_MSEC(5)
 #define PAUSE_AFTER_FRUITLESS_LOOK MXH_MSEC(10)
 
 /* How long the watch gives way to deliveries, and how near its next step counts as work in hand. */
@@ -85,7 +86,10 @@ void mxh_agenda_serve(mxh_agenda_t *agenda, bool is_served)
     agenda->sender.policy = mxh_policy_from_settings(&settings);
     agenda->sender.concurrency = (int)mxh_number(&settings, MXH_WEBHOOK_CONCURRENCY);
     agenda->sender.is_open = is_served && mxh_number(&settings, MXH_WEBHOOKS);
-    agenda->watches = is_served && mxh_number(&settings, MXH_MANAGER_EVENTS);
+    /* The directive may be that of another site with this database. */
+    agenda->caches = is_served && (mxh_number(&settings, MXH_CACHE) || agenda->was_asked_to_vouch);
+    agenda->watches = agenda->caches || (is_served && mxh_number(&settings, MXH_MANAGER_EVENTS));
+    agenda->vouch_at = agenda->caches ? agenda->vouch_at : 0;
     agenda->hangs_up = !is_served && (agenda->hangs_up || agenda->is_served || agenda->retired_at);
     agenda->is_served = is_served;
     agenda->look = agenda->sender.is_open ? agenda->look : MXH_LOOK_NOT;
@@ -134,6 +138,20 @@ void mxh_agenda_wake(mxh_agenda_t *agenda, apr_time_t now)
     note_need(agenda, now);
 }
 
+/* That is not worth a connect: the request goes to PHP. */
+void mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now)
+{
+    agenda->was_asked_to_vouch = true;
+    if (!agenda->caches) {
+        mxh_agenda_serve(agenda, agenda->is_served);
+    }
+    if (agenda->caches && agenda->connection.is_held) {
+        agenda->vouch_at = MXH_MAX(now, agenda->vouch_not_before);
+        poll_soon(agenda, now);
+        note_need(agenda, now);
+    }
+}
+
 void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at)
 {
     bool is_held = agenda->connection.is_held;
@@ -162,7 +180,7 @@ bool mxh_agenda_has_work(mxh_agenda_t *agenda, apr_time_t now)
         return true;
     }
     mxh_sender_tidy(&agenda->sender);
-    return agenda->asked || agenda->look || agenda->sender.queue_count
+    return agenda->asked || agenda->look || agenda->vouch_at || agenda->sender.queue_count
            || (agenda->watch_at && agenda->watch_at < now + WATCH_HORIZON)
            || (agenda->sender.ended.count
                && !(agenda->retired_at && now - agenda->retired_at > RETIREMENT_PATIENCE));
@@ -185,6 +203,7 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
     bool looks = works && agenda->look && mxh_clock_has_come(agenda->look_at, now, next_at);
     bool claims = works && mxh_sender_should_claim(sender, now, next_at);
     bool records = works && mxh_sender_should_record(sender, now, next_at);
+    bool vouches = works && agenda->vouch_at && mxh_clock_has_come(agenda->vouch_at, now, next_at);
     bool watches = works && agenda->watch_at
                    && mxh_clock_has_come(agenda->watch_at + (looks || claims ? WATCH_COURTESY : 0),
                                          now, next_at);
@@ -193,7 +212,7 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
         note_need(agenda, now);
     }
     agenda->connection.errand = errand_of(agenda);
-    if (!(answers || looks || claims || records || watches)
+    if (!(answers || looks || claims || records || vouches || watches)
         || !mxh_connections_allow(connections, &agenda->connection)) {
         return NULL;
     }
@@ -211,6 +230,12 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
     if (watches) {
         visit->watches = true;
         agenda->watch_at = 0;
+    }
+    visit->caches = agenda->caches;
+    if (vouches) {
+        visit->vouches = true;
+        agenda->vouch_at = 0;
+        agenda->vouch_not_before = now + VOUCH_INTERVAL;
     }
     /* Always before a claim, which could otherwise take a row again whose lease has lapsed. */
     if (works) {

@@ -26,6 +26,7 @@ typedef struct mxh_agenda_t {
     apr_time_t retired_at; /* or 0 */
 
     bool is_served, watches;
+    bool caches, was_asked_to_vouch;
     bool hangs_up; /* once it has nothing more to do */
     bool is_prompt;
 
@@ -39,7 +40,8 @@ typedef struct mxh_agenda_t {
     apr_interval_time_t poll_interval;
     apr_time_t next_due_at; /* of the rows known, or 0 */
 
-    apr_time_t watch_at, sweep_at; /* or 0 */
+    apr_time_t vouch_at, vouch_not_before; /* the first is 0 while no request waits */
+    apr_time_t watch_at, sweep_at;         /* or 0 */
     apr_time_t watch_not_before;
     mxh_publication_t publication;
 
@@ -61,6 +63,9 @@ void mxh_agenda_serve(mxh_agenda_t *agenda, bool is_served);
 /* A request wants the settings, and the row `name` unless that is NULL. */
 void mxh_agenda_ask(mxh_agenda_t *agenda, const mxh_row_name_t *name, apr_time_t now);
 void mxh_agenda_wake(mxh_agenda_t *agenda, apr_time_t now);
+
+/* A request wants to know that the stored answers are still good. */
+void mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now);
 
 /* Notes the work that the clock has brought, and brings `next_at` forward to the next. */
 void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at);

@@ -36,6 +36,7 @@ typedef struct {
     mxh_connections_t connections;
     mxh_transport_t *transport;
     mxh_publisher_t publisher;
+    mxh_cache_access_t cache;
     mxh_calls_t *visits, *bcrypt;
     atomic_int helpers; /* that may still touch the service */
 
@@ -130,6 +131,11 @@ static void take_ask(service_t *service, const mxh_ask_t *ask, apr_time_t now)
             mxh_agenda_wake(agenda, now);
         }
     }
+    else if (ask->kind == MXH_ASK_VOUCH) {
+        if ((agenda = mxh_roster_serving(&service->roster, ask->database))) {
+            mxh_agenda_ask_to_vouch(agenda, now);
+        }
+    }
     else if (ask->kind != MXH_ASK_RESCAN) {
         if ((agenda = mxh_roster_of_site(&service->roster, ask->site))) {
             mxh_agenda_ask(agenda, ask->kind == MXH_ASK_ROW ? &ask->name : NULL, now);
@@ -180,6 +186,7 @@ static void start_visit(service_t *service, mxh_agenda_t *agenda, apr_time_t now
         disconnect(service, displaced->owner);
     }
     mxh_journal_connected(&agenda->journal, true);
+    agenda->visit->cache = service->cache;
     agenda->visit_has_ended = false;
     service->helpers++;
     if (!mxh_calls_start(service->visits, &(mxh_call_t){run_visit, &call, sizeof(call), 0})) {
@@ -384,6 +391,7 @@ bool mxh_service_run(const mxh_service_options_t *options)
     service_t *service = mxh_alloc(sizeof(*service));
 
     service->registry = options->registry;
+    service->cache = options->cache;
     service->pool = mxh_pool_create("mxh_service");
     service->transport = mxh_transport_create(options->total_concurrency);
     service->visits = mxh_calls_create(MXH_MAX_CONNECTIONS, MXH_MAX_CONNECTIONS);

@@ -14,6 +14,7 @@ typedef struct {
     apr_int64_t row_limit; /* claim no more than this many in all; 0 for no limit */
     mxh_find_layers_fn *find_layers;
     mxh_request_page_fn *request_page;
+    mxh_cache_access_t cache;
     /* Asked several times a second. Idle is when nothing is due, in flight or unrecorded, or when
      * the row limit has been worked off. */
     bool (*goes_on)(void *baton, bool is_idle);

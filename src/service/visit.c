@@ -42,7 +42,8 @@ void mxh_visit_destroy(mxh_visit_t *visit)
 
 bool mxh_visit_has_outbox_work(const mxh_visit_t *visit)
 {
-    return visit->ended.count || visit->look || visit->watches || visit->claim.count;
+    return visit->ended.count || visit->look || visit->watches || visit->vouches
+           || visit->claim.count;
 }
 
 static void note_failure(mxh_visit_t *visit)
@@ -67,7 +68,8 @@ static bool look_up(mxh_visit_t *visit)
 {
     mxh_link_t *link = visit->link;
     mxh_layers_t layers = mxh_layers_of_copy(&visit->layers);
-    bool are_needed = visit->asked || visit->ended.count || visit->watches || visit->claim.count;
+    bool are_needed = visit->asked || visit->ended.count || visit->watches || visit->vouches
+                      || visit->claim.count;
     bool has_read = true;
     apr_time_t tried_at;
     mxh_settings_t modx;
@@ -85,18 +87,38 @@ static bool look_up(mxh_visit_t *visit)
            && has_read;
 }
 
+static mxh_watch_t *watch_of(mxh_link_t *link)
+{
+    if (!link->watch) {
+        link->watch = mxh_watch_create();
+    }
+    return link->watch;
+}
+
 static void watch(mxh_visit_t *visit)
 {
     mxh_link_t *link = visit->link;
 
-    if (!link->watch) {
-        link->watch = mxh_watch_create();
-    }
     visit->has_watched =
-        mxh_watch_step(link->watch, link->db, &visit->settings, &visit->changes, visit->pool);
+        mxh_watch_step(watch_of(link), link->db, &visit->settings, &visit->changes, visit->pool);
     visit->watch_failed = !visit->has_watched;
     if (visit->watch_failed) {
         note_failure(visit);
+    }
+}
+
+static void vouch(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+    const mxh_blob_t *servers = visit->settings.values[MXH_MEMCACHED].blob;
+    mxh_freshness_place_t place = {
+        visit->cache.freshness, link->database.digest, mxh_site_holder(link->site),
+        visit->caches && servers->size ? visit->cache.find_cluster(servers) : NULL,
+        MXH_MSEC(mxh_number(&visit->settings, MXH_MEMCACHED_TIMEOUT))};
+
+    if (!mxh_voucher_step(&link->voucher, visit->caches ? &place : NULL,
+                          visit->caches ? watch_of(link) : NULL, link->db, visit->pool)) {
+        mxh_db_recover(link->db, visit->pool);
     }
 }
 
@@ -133,9 +155,13 @@ static bool look(mxh_visit_t *visit, const mxh_pauses_t *pauses)
 
 static bool claim(mxh_visit_t *visit, const mxh_pauses_t *pauses)
 {
-    mxh_claim_terms_t terms = {pauses, visit->claim.room,
+    const mxh_voucher_t *voucher = &visit->link->voucher;
+    mxh_claim_terms_t terms = {pauses,
+                               visit->claim.room,
                                mxh_number(&visit->settings, MXH_WEBHOOK_TIMEOUT),
-                               mxh_number(&visit->settings, MXH_CACHE_ENABLED)};
+                               mxh_number(&visit->settings, MXH_CACHE_ENABLED),
+                               voucher->released_id,
+                               voucher->next.at};
 
     return mxh_outbox_claim(&visit->link->outbox, visit->claim.wants, visit->claim.count, &terms,
                             &visit->claimed, visit->pool);
@@ -157,6 +183,9 @@ static bool work_on_outbox(mxh_visit_t *visit)
     visit->has_looked = visit->has_recorded && (!visit->look || look(visit, &pauses));
     if (visit->has_looked && visit->watches) {
         watch(visit);
+    }
+    if (visit->has_looked && (visit->caches || visit->claim.count) && reach(visit)) {
+        vouch(visit);
     }
     visit->has_claimed =
         visit->has_looked && (!visit->claim.count || (reach(visit) && claim(visit, &pauses)));

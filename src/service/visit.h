@@ -6,7 +6,7 @@
 #define MXH_VISIT_H
 
 #include "service/lookups.h"
-#include "webhook/events/watch.h"
+#include "service/voucher.h"
 #include "webhook/send/sender.h"
 #include "webhook/store/census.h"
 
@@ -21,6 +21,7 @@ typedef struct {
     mxh_census_t census;
     mxh_trouble_t trouble;
     mxh_watch_t *watch; /* NULL until it is first needed */
+    mxh_voucher_t voucher;
 } mxh_link_t;
 
 typedef struct {
@@ -33,6 +34,8 @@ typedef struct {
     mxh_deliveries_t ended;
     mxh_look_t look;
     bool watches;
+    bool caches, vouches; /* the second where a request has asked for that */
+    mxh_cache_access_t cache;
     mxh_claim_plan_t claim;
 
     /* The results. Each of these steps needs the one before it. */

@@ -82,7 +82,8 @@ bool mxh_layers_want_service(const mxh_layers_t *layers)
 {
     return mxh_layers_mode(layers) == MXH_ON
            && (mxh_layers_value(layers, MXH_WEBHOOKS).number
-               || mxh_layers_value(layers, MXH_MANAGER_EVENTS).number);
+               || mxh_layers_value(layers, MXH_MANAGER_EVENTS).number
+               || mxh_layers_value(layers, MXH_CACHE).number);
 }
 
 bool mxh_setting_takes_ceiling(mxh_setting_id_t id)

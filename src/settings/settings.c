@@ -83,6 +83,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_MANAGER_EVENTS] =
         {"MxHeadlessManagerEvents", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
          "Whether every change to the content becomes an event"},
+    [MXH_CACHE] =
+        {"MxHeadlessCache", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
+         "Whether repeated reads are answered from shared memory"},
 
     [MXH_DATABASE] =
         {"MxHeadlessDatabase", NULL, MXH_TYPE_TEXT, ADMIN, NULL, 0, MXH_MAX_PARAMETER_BYTES,
@@ -96,6 +99,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_COUNTERS] =
         {"MxHeadlessCounters", NULL, MXH_TYPE_NUMBER, MXH_SCOPE_SERVER, "262144", 16, 67108864,
          "The size of the table of counters"},
+    [MXH_CACHE_SIZE] =
+        {"MxHeadlessCacheSize", NULL, MXH_TYPE_NUMBER, MXH_SCOPE_SERVER, "67108864", 65536, 68719476736,
+         "The shared memory for stored answers"},
     [MXH_STATE_DIRECTORY] =
         {"MxHeadlessStateDirectory", NULL, MXH_TYPE_TEXT, MXH_SCOPE_SERVER, NULL, 1, 1024,
          "Where to keep what must outlast a stop"},

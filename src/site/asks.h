@@ -8,6 +8,7 @@ typedef struct {
     enum {
         MXH_ASK_RESCAN, /* a site's profile has changed */
         MXH_ASK_WAKE,   /* the database may have a new row, or changed content */
+        MXH_ASK_VOUCH,  /* for the database's stored answers */
         MXH_ASK_SETTINGS,
         MXH_ASK_ROW,
         MXH_ASK_BCRYPT

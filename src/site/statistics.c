@@ -4,6 +4,9 @@
 
 #include "base/clock.h"
 
+const char *const mxh_cache_result_names[] = {
+    "hit",     "miss",          "method",       "route", "credential",
+    "request", "package_cache", "api_disabled", "audit", "unconfirmed"};
 const char *const mxh_subscription_state_names[] = {"healthy", "failing", "paused"};
 
 void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t verdict,
@@ -15,24 +18,31 @@ void mxh_statistics_count(mxh_request_statistics_t *statistics, mxh_verdict_t ve
     }
 }
 
-static apr_uint64_t sum(const atomic_ullong counts[MXH_VERDICT_COUNT])
+static apr_uint64_t sum(const atomic_ullong *counts, int length)
 {
     apr_uint64_t total = 0;
 
-    for (mxh_verdict_t verdict = 0; verdict < MXH_VERDICT_COUNT; verdict++) {
-        total += counts[verdict];
+    for (int i = 0; i < length; i++) {
+        total += counts[i];
     }
     return total;
 }
 
 apr_uint64_t mxh_statistics_passed(const mxh_request_statistics_t *statistics)
 {
-    return statistics->requests[MXH_ADMITTED] + sum(statistics->shadowed);
+    return statistics->requests[MXH_ADMITTED] - statistics->cache[MXH_CACHE_HIT]
+           + sum(statistics->shadowed, MXH_VERDICT_COUNT);
 }
 
 apr_uint64_t mxh_statistics_total(const mxh_request_statistics_t *statistics)
 {
-    return sum(statistics->requests) + sum(statistics->shadowed);
+    return sum(statistics->requests, MXH_VERDICT_COUNT)
+           + sum(statistics->shadowed, MXH_VERDICT_COUNT);
+}
+
+bool mxh_statistics_has_cache(const mxh_request_statistics_t *statistics)
+{
+    return sum(statistics->cache, MXH_CACHE_RESULT_COUNT) != 0;
 }
 
 void mxh_statistics_add_error(mxh_outbox_statistics_t *statistics, const char *subject,

@@ -1,5 +1,7 @@
 /* What httpd costs by itself. "Floor refuse" answers 429 from the earliest hook there is. "Floor
- * headers" only adds three constant rate headers, and "Floor thread" an idle thread as well. */
+ * answer" gives 4 KB where PHP would be called, and "Floor early" before any rewrite rule has run.
+ * "Floor headers" only adds three constant rate headers, and "Floor thread" an idle thread as well.
+ */
 #include <pthread.h>
 #include <unistd.h>
 
@@ -9,12 +11,14 @@
 #include <http_protocol.h>
 #include <http_request.h>
 
-static int refuses, has_thread;
+static int refuses, answers, answers_early, has_thread;
 
 static const char *set_job(cmd_parms *cmd, void *config, const char *job)
 {
     (void)cmd, (void)config;
     refuses = strcmp(job, "refuse") == 0;
+    answers = strcmp(job, "answer") == 0;
+    answers_early = strcmp(job, "early") == 0;
     has_thread = strcmp(job, "thread") == 0;
     return NULL;
 }
@@ -28,6 +32,25 @@ static int refuse(request_rec *r, int lookup)
     ap_set_content_type(r, "application/json");
     ap_rputs("{}", r);
     return OK;
+}
+
+static int send_answer(request_rec *r)
+{
+    static const char body[4096];
+
+    ap_set_content_type(r, "application/json");
+    ap_rwrite(body, sizeof(body), r);
+    return DONE;
+}
+
+static int answer(request_rec *r)
+{
+    return answers && r->prev ? send_answer(r) : DECLINED;
+}
+
+static int answer_early(request_rec *r)
+{
+    return answers_early ? send_answer(r) : DECLINED;
 }
 
 static int add_headers(request_rec *r)
@@ -59,11 +82,13 @@ static void register_hooks(apr_pool_t *pool)
     (void)pool;
     ap_hook_child_init(start_thread, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_quick_handler(refuse, NULL, NULL, APR_HOOK_FIRST);
+    ap_hook_fixups(answer_early, NULL, NULL, APR_HOOK_REALLY_FIRST);
+    ap_hook_handler(answer, NULL, NULL, APR_HOOK_REALLY_FIRST);
     ap_hook_header_parser(add_headers, NULL, NULL, APR_HOOK_MIDDLE);
 }
 
 static const command_rec directives[] = {
-    AP_INIT_TAKE1("Floor", set_job, NULL, RSRC_CONF, "refuse, headers or thread"),
+    AP_INIT_TAKE1("Floor", set_job, NULL, RSRC_CONF, "refuse, answer, early, headers or thread"),
     {0},
 };
 

@@ -1,4 +1,4 @@
-"""The other limiters, each set to admit `limit` requests a minute, and the servers they need."""
+"""The other limiters, each set to admit `limit` requests a minute, and the other caches."""
 
 import subprocess
 
@@ -97,6 +97,21 @@ http {{
 
     def is_ready(self):
         return accepts_connections(self.port)
+
+
+class Varnish(Server):
+    """In front of the server on the loopback port `origin`."""
+
+    def __init__(self, workspace, origin):
+        super().__init__(workspace, "varnish")
+        self.port, self._origin = workspace.reserve_port(), origin
+
+    def command(self):
+        return ["/usr/sbin/varnishd", "-F", "-j", "none", "-n", self.root / "work", "-T", "none",
+                "-a", f"127.0.0.1:{self.port}", "-b", f"127.0.0.1:{self._origin}"]
+
+    def is_ready(self):
+        return "Child starts" in self.error_log()
 
 
 def run_serial_sender(database, ca_file=""):

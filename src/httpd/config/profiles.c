@@ -12,7 +12,7 @@
 /* What the service needs of a .htaccess. */
 #define SERVICE_NUMBERS                                                                            \
     (MXH_BIT(MXH_MODE) | MXH_BIT(MXH_WEBHOOKS) | MXH_BIT(MXH_WEBHOOK_MAX_ATTEMPTS)                 \
-     | MXH_BIT(MXH_WEBHOOK_CATCH_UP) | MXH_BIT(MXH_MANAGER_EVENTS))
+     | MXH_BIT(MXH_WEBHOOK_CATCH_UP) | MXH_BIT(MXH_MANAGER_EVENTS) | MXH_BIT(MXH_CACHE))
 #define SERVICE_SETTINGS (SERVICE_NUMBERS | MXH_BIT(MXH_TABLE_PREFIX) | MXH_BIT(MXH_DATABASE_LOGIN))
 
 static const char *home_of(const mxh_place_t *place)

@@ -65,6 +65,14 @@ static void write_shadowed(const writer_t *writer, const mxh_site_report_t *site
     }
 }
 
+static void write_cache(const writer_t *writer, const mxh_site_report_t *site)
+{
+    for (mxh_cache_result_t result = 0; result < MXH_CACHE_RESULT_COUNT; result++) {
+        write_labelled(writer, "result", mxh_cache_result_names[result],
+                       (apr_int64_t)site->requests->cache[result]);
+    }
+}
+
 static void write_blocked(const writer_t *writer, const mxh_site_report_t *site)
 {
     write_sample(writer, "", site->blocked_count);
@@ -150,6 +158,7 @@ static void write_database_up(const writer_t *writer, const mxh_site_report_t *s
 /* What a site must have for a family's figure to be known. */
 typedef enum {
     REQUESTS,
+    CACHE,
     DATABASE,
     OUTBOX,
     BACKLOG
@@ -158,6 +167,7 @@ typedef enum {
 static bool has_source(const mxh_site_report_t *site, source_t source)
 {
     const bool has[] = {[REQUESTS] = site->requests,
+                        [CACHE] = site->requests && mxh_statistics_has_cache(site->requests),
                         [DATABASE] = site->database != MXH_DATABASE_UNTRIED,
                         [OUTBOX] = site->outbox,
                         [BACKLOG] = site->knows_backlog};
@@ -174,6 +184,8 @@ static const struct {
     {"requests_total", "counter", REQUESTS, write_requests, "API requests, by verdict."},
     {"shadow_refusals_total", "counter", REQUESTS, write_shadowed,
      "API requests that Shadow would have refused."},
+    {"cache_requests_total", "counter", CACHE, write_cache,
+     "Admitted requests, by what the cache did or why it passed."},
     {"blocked_clients", "gauge", REQUESTS, write_blocked,
      "Clients refused in their current window."},
     {"untrusted_proxy", "gauge", REQUESTS, write_proxy,
@@ -220,6 +232,10 @@ static void write_server_wide(writer_t *writer)
     write_gauge(writer, "counters_used", report->counters_used, "Open windows in shared memory.");
     write_gauge(writer, "counters_capacity", report->counters_capacity,
                 "Room for windows in shared memory.");
+    write_gauge(writer, "cache_used_bytes", report->cache_used,
+                "Shared memory that holds answers.");
+    write_gauge(writer, "cache_capacity_bytes", report->cache_capacity,
+                "Shared memory for answers.");
     write_gauge(writer, "requests_in_flight", (apr_size_t)report->in_flight,
                 "API requests that wait for PHP.");
     write_gauge(writer, "requests_in_flight_limit", (apr_size_t)report->places,

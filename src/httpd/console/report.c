@@ -6,6 +6,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "httpd/config/cache_memory.h"
 #include "httpd/config/config.h"
 #include "httpd/config/sites.h"
 #include "httpd/gate/places.h"
@@ -90,6 +91,8 @@ const mxh_report_t *mxh_report_gather(apr_pool_t *pool)
     apr_uint32_t *blocked_counts = apr_pcalloc(pool, capacity * sizeof(*blocked_counts));
     mxh_report_t report = {.now = mxh_clock_unix(),
                            .counters_capacity = mxh_counters_capacity,
+                           .cache_used = mxh_store_used(mxh_cache_memory.store),
+                           .cache_capacity = mxh_store_capacity(mxh_cache_memory.store),
                            .in_flight = mxh_places_used(),
                            .places = mxh_places_total(),
                            .wants_service = mxh_needs.has_database,

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     apr_uint32_t now;
     apr_size_t counters_used, counters_capacity;
+    apr_size_t cache_used, cache_capacity;
     int in_flight, places;
     bool wants_service, is_served;
     bool is_cut; /* a site has found no room within the last hour */

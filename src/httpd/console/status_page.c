@@ -46,6 +46,10 @@ static void write_counters(request_rec *r, const mxh_report_t *report)
                report->counters_used, report->counters_capacity);
     ap_rprintf(r, "<tr><td>Requests in flight</td><td>%d of %d</td><td></td></tr>",
                report->in_flight, report->places);
+    ap_rprintf(r,
+               "<tr><td>Stored answers</td><td>%" APR_SIZE_T_FMT " of %" APR_SIZE_T_FMT
+               " KB</td><td></td></tr>",
+               report->cache_used / 1024, report->cache_capacity / 1024);
     for (int i = 0; i < mxh_memcached_servers->nelts; i++) {
         const mxh_memcached_t *server = APR_ARRAY_IDX(mxh_memcached_servers, i, mxh_memcached_t *);
 
@@ -87,6 +91,27 @@ static void write_requests(request_rec *r, const mxh_request_statistics_t *figur
         }
     }
     ap_rputs("</tr></table>", r);
+}
+
+static void write_cache(request_rec *r, const mxh_request_statistics_t *figures)
+{
+    const char *separator = "";
+
+    ap_rputs("<table><tr><th>Cache hits</th><th>Misses</th><th colspan=\"4\">Passed to "
+             "PHP</th></tr><tr>",
+             r);
+    write_cell(r, (apr_int64_t)figures->cache[MXH_CACHE_HIT], "");
+    write_cell(r, (apr_int64_t)figures->cache[MXH_CACHE_MISS], "");
+    ap_rputs("<td colspan=\"4\">", r);
+    for (mxh_cache_result_t result = MXH_CACHE_MISS + 1; result < MXH_CACHE_RESULT_COUNT;
+         result++) {
+        if (figures->cache[result]) {
+            ap_rprintf(r, "%s%s: " NUMBER, separator, mxh_cache_result_names[result],
+                       (apr_int64_t)figures->cache[result]);
+            separator = ", ";
+        }
+    }
+    ap_rputs("</td></tr></table>", r);
 }
 
 static void write_blocked(request_rec *r, const mxh_report_t *report, const mxh_site_report_t *site)
@@ -195,6 +220,9 @@ static void write_site(request_rec *r, const mxh_report_t *report, const mxh_sit
     }
     if (site->requests) {
         write_requests(r, site->requests);
+    }
+    if (site->requests && mxh_statistics_has_cache(site->requests)) {
+        write_cache(r, site->requests);
     }
     if (site->blocked_count) {
         write_blocked(r, report, site);

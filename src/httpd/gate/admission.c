@@ -4,6 +4,7 @@
 
 #include <apr_strings.h>
 
+#include "httpd/gate/cached_reads.h"
 #include "httpd/gate/early_refusal.h"
 #include "httpd/gate/places.h"
 #include "httpd/gate/rate.h"
@@ -50,25 +51,37 @@ static apr_bucket_brigade *make_refusal(request_rec *r, const mxh_decision_t *de
                                 &decision->fault);
 }
 
+static void admit(request_rec *r, mxh_decision_t *decision)
+{
+    mxh_request_t *state = decision->state;
+
+    /* A blocked client is told so, and takes no place from others. */
+    if (state->verdict == MXH_ADMITTED && !decision->has_fault && !mxh_rate_refuse_blocked(decision)
+        && !mxh_cached_reads_find(r, decision) && !mxh_places_take(decision)) {
+        state->verdict = MXH_OVERLOADED;
+    }
+    settle(state);
+}
+
 int mxh_admission_handle(request_rec *r)
 {
     mxh_request_t *state = mxh_request_of(r);
 
-    if (!state || state->is_settled || (r->handler && strcmp(r->handler, REDIRECT_HANDLER) == 0)) {
+    if (!state || (r->handler && strcmp(r->handler, REDIRECT_HANDLER) == 0)) {
         return DECLINED;
     }
-    /* A blocked client is told so, and takes no place from others. */
-    if (state->verdict == MXH_ADMITTED && !state->decision->has_fault
-        && !mxh_rate_refuse_blocked(state->decision) && !mxh_places_take(state->decision)) {
-        state->verdict = MXH_OVERLOADED;
+    if (state->is_settled) {
+        mxh_cached_reads_find(r, state->decision);
     }
-    settle(state);
-    if (!is_refused(state)) {
-        return DECLINED;
+    else {
+        admit(r, state->decision);
     }
-    /* A returned status would hand the response to ErrorDocument. */
-    ap_pass_brigade(r->output_filters, make_refusal(r, state->decision));
-    return DONE;
+    if (is_refused(state)) {
+        /* A returned status would hand the response to ErrorDocument. */
+        ap_pass_brigade(r->output_filters, make_refusal(r, state->decision));
+        return DONE;
+    }
+    return mxh_cached_reads_answer(r, state->decision) ? DONE : DECLINED;
 }
 
 /* httpd, or mod_cache, may answer without a handler. That counts too, and gives way to a refusal.
@@ -104,6 +117,7 @@ static apr_status_t watch_response(ap_filter_t *f, apr_bucket_brigade *brigade)
         apr_bucket_brigade *refusal = settle_without_handler(f->r, state);
 
         watcher->has_begun = true;
+        mxh_cached_reads_end(state->decision);
         if (!state->is_shadow && state->is_settled) {
             mxh_response_complete_headers(f->r, state);
         }
@@ -130,6 +144,7 @@ void mxh_admission_add_filter(request_rec *r)
 {
     mxh_request_t *state = mxh_request_of(r);
 
+    mxh_cached_reads_watch_writes(r);
     if (state && state->decision) {
         watcher_t *watcher = apr_palloc(r->pool, sizeof(*watcher));
 
@@ -173,6 +188,7 @@ int mxh_admission_finish(request_rec *r)
     apr_uint64_t database = state ? state->database : database_of_page(r);
 
     if (state && state->decision) {
+        mxh_cached_reads_end(state->decision);
         mxh_places_give_back(state->decision);
     }
     if (state && state->is_settled) {
@@ -182,8 +198,7 @@ int mxh_admission_finish(request_rec *r)
         }
     }
     /* The manager's requests write too, and they are not the API's. */
-    if (database && r->method_number != M_GET && r->method_number != M_OPTIONS
-        && (!state || state->verdict == MXH_ADMITTED)) {
+    if (database && mxh_request_may_write(r) && (!state || state->verdict == MXH_ADMITTED)) {
         mxh_registry_wake(mxh_sites, database);
     }
     return DECLINED;

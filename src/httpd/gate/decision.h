@@ -1,6 +1,7 @@
 #ifndef MXH_DECISION_H
 #define MXH_DECISION_H
 
+#include "httpd/cache/consultation.h"
 #include "httpd/gate/request.h"
 #include "httpd/gate/site_match.h"
 #include "limits/counter.h"
@@ -15,7 +16,7 @@ typedef struct mxh_decision_t {
     mxh_headers_t headers;
     mxh_lookup_t lookup;
     mxh_settings_t settings;
-    bool checks_query;
+    bool knows_modx;
     const mxh_blob_t *prefix;
     mxh_route_t route;
     bool has_fault; /* in its query, for which it is refused once it has been counted */
@@ -31,7 +32,9 @@ typedef struct mxh_decision_t {
     mxh_identity_t identity;
     mxh_bucket_t bucket;
 
-    apr_uint64_t ticket; /* of its place among the requests in flight, or 0 */
+    apr_uint64_t ticket;              /* of its place among the requests in flight, or 0 */
+    mxh_consultation_t *consultation; /* or NULL */
+    bool may_change_content;          /* it has gone on to PHP */
 } mxh_decision_t;
 
 static inline mxh_holder_t mxh_decision_holder(const mxh_decision_t *decision)

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/util.h"
+#include "httpd/cache/kept_headers.h"
 #include "httpd/config/retained.h"
-#include "httpd/gate/kept_headers.h"
 #include "httpd/gate/response.h"
 
 #define CAPACITY 4096

@@ -20,16 +20,14 @@ static void load_settings(mxh_decision_t *decision)
 {
     const mxh_site_match_t *match = &decision->match;
     mxh_settings_t modx;
-    bool knows_modx = false;
 
     if (match->database) {
         decision->lookup =
             (mxh_lookup_t){mxh_sites, match->site, match->database, mxh_clock_steady()};
-        knows_modx = mxh_lookup_settings(&decision->lookup, &modx, decision->r->pool);
+        decision->knows_modx = mxh_lookup_settings(&decision->lookup, &modx, decision->r->pool);
     }
-    mxh_layers_resolve(&decision->config->layers, knows_modx ? &modx : NULL, &decision->settings,
-                       decision->r->pool);
-    decision->checks_query = knows_modx || decision->settings.given & MXH_QUERY_LIMITS;
+    mxh_layers_resolve(&decision->config->layers, decision->knows_modx ? &modx : NULL,
+                       &decision->settings, decision->r->pool);
 }
 
 static bool try_prefix(mxh_decision_t *decision, const mxh_target_t *target,
@@ -67,7 +65,8 @@ static bool check_query(mxh_decision_t *decision)
     request_rec *r = decision->r;
     const char *query = r->args, *x_context = decision->headers.context;
 
-    if ((!query && !x_context) || !decision->checks_query
+    if ((!query && !x_context)
+        || !(decision->knows_modx || decision->settings.given & MXH_QUERY_LIMITS)
         || !mxh_route_parses_query(&decision->route, r->method)) {
         return true;
     }

@@ -49,6 +49,14 @@ static inline void mxh_request_keep(request_rec *r, mxh_request_t *state)
     ap_set_module_config(mxh_first_request(r)->request_config, &mxheadless_module, state);
 }
 
+/* An ErrorDocument is a GET, whatever the client sent. */
+static inline bool mxh_request_may_write(request_rec *r)
+{
+    int method = mxh_first_request(r)->method_number;
+
+    return method != M_GET && method != M_OPTIONS;
+}
+
 static inline void mxh_request_tally(const mxh_request_t *state)
 {
     if (state->site) {

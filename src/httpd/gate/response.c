@@ -81,31 +81,6 @@ void mxh_response_complete_headers(request_rec *r, const mxh_request_t *state)
     }
 }
 
-bool mxh_response_owns_header(const char *name)
-{
-    static const char *const own[] = {LIMIT_HEADER,
-                                      REMAINING_HEADER,
-                                      RESET_HEADER,
-                                      REQUEST_ID_HEADER,
-                                      "Retry-After",
-                                      "X-CSRF-Token",
-                                      "Date",
-                                      "Cache-Control",
-                                      "Content-Type",
-                                      "Content-Length",
-                                      "Content-Encoding",
-                                      "Transfer-Encoding",
-                                      "Connection",
-                                      "Upgrade"};
-
-    for (apr_size_t i = 0; i < MXH_COUNT(own); i++) {
-        if (ap_cstr_casecmp(name, own[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void mxh_response_allow_origin(request_rec *r, const char *origin, const mxh_settings_t *settings)
 {
     mxh_span_t allowed = mxh_text(settings, MXH_CORS_ORIGINS);
@@ -148,6 +123,12 @@ static const char *make_request_id(const request_rec *r)
     return id;
 }
 
+void mxh_response_set_request_id(request_rec *r, const char *given)
+{
+    apr_table_setn(r->headers_out, REQUEST_ID_HEADER,
+                   given && is_request_id(given) ? given : make_request_id(r));
+}
+
 apr_bucket_brigade *mxh_response_refusal(request_rec *r, const char *request_id,
                                          const mxh_request_t *state, const mxh_route_t *route,
                                          const mxh_fault_t *fault)
@@ -160,8 +141,7 @@ apr_bucket_brigade *mxh_response_refusal(request_rec *r, const char *request_id,
     r->status = mxh_problem_status(state->verdict);
     r->status_line = r->content_encoding = NULL;
     r->content_type = MXH_PROBLEM_TYPE;
-    apr_table_setn(r->headers_out, REQUEST_ID_HEADER,
-                   request_id && is_request_id(request_id) ? request_id : make_request_id(r));
+    mxh_response_set_request_id(r, request_id);
     if (state->verdict == MXH_RATE_LIMITED) {
         apr_uint32_t now = mxh_clock_unix();
 

@@ -15,7 +15,7 @@ apr_bucket_brigade *mxh_response_refusal(request_rec *r, const char *request_id,
 /* Once all others have set theirs. */
 void mxh_response_complete_headers(request_rec *r, const mxh_request_t *state);
 
-/* Whether a header belongs to one response, and may not be repeated on another. */
-bool mxh_response_owns_header(const char *name);
+/* The client's, if PHP would echo it; else a new one. */
+void mxh_response_set_request_id(request_rec *r, const char *given);
 
 #endif

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "db/client_library.h"
+#include "httpd/config/cache_memory.h"
+#include "httpd/config/memcached.h"
 #include "httpd/config/profiles.h"
 #include "httpd/config/retained.h"
 #include "httpd/config/sites.h"
@@ -79,6 +81,7 @@ static void serve(const char *host)
                                  : (int)mxh_number(&mxh_settings_defaults, MXH_WEBHOOK_TOTAL),
         .find_layers = find_layers,
         .request_page = mxh_own_request_page,
+        .cache = {mxh_cache_memory.freshness, mxh_memcached_cluster},
         .goes_on = goes_on,
     };
 

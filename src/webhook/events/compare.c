@@ -1,5 +1,6 @@
 #include "webhook/events/compare.h"
 
+#include "base/digest.h"
 #include "webhook/events/announced.h"
 
 static const mxh_item_t *item_at(const apr_array_header_t *items, int index, apr_int64_t last_id)
@@ -27,10 +28,35 @@ static bool differs(const mxh_change_t *change, mxh_kind_t kind)
            || change->was->menuindex != change->is->menuindex;
 }
 
+static void end_at(mxh_comparison_t *comparison, apr_int64_t last_id,
+                   const apr_array_header_t *present)
+{
+    const mxh_item_t *item;
+
+    comparison->last_id = last_id;
+    for (int i = 0; (item = item_at(present, i, last_id)); i++) {
+        comparison->sum += mxh_digest(
+            (const apr_int64_t[]){item->id, item->digest, item->menuindex}, 3 * sizeof(item->id));
+    }
+}
+
+bool mxh_sum_up(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
+                mxh_comparison_t *comparison, apr_pool_t *pool)
+{
+    const apr_array_header_t *present = mxh_content_read(content, db, slice, pool);
+
+    *comparison = (mxh_comparison_t){.changes = apr_array_make(pool, 0, sizeof(mxh_change_t))};
+    if (present) {
+        end_at(comparison, reach_of(present, slice), present);
+    }
+    return present != NULL;
+}
+
 bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
                  mxh_comparison_t *comparison, apr_pool_t *pool)
 {
-    *comparison = (mxh_comparison_t){apr_array_make(pool, 4, sizeof(mxh_change_t)), APR_INT64_MAX};
+    *comparison =
+        (mxh_comparison_t){apr_array_make(pool, 4, sizeof(mxh_change_t)), APR_INT64_MAX, 0};
     if (!mxh_content_has(content, slice->kind)) {
         return true;
     }
@@ -39,7 +65,7 @@ bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *
     if (!former) {
         return false;
     }
-    comparison->last_id = MXH_MIN(reach_of(present, slice), reach_of(former, slice));
+    end_at(comparison, MXH_MIN(reach_of(present, slice), reach_of(former, slice)), present);
 
     for (int in_former = 0, in_present = 0;;) {
         const mxh_item_t *was = item_at(former, in_former, comparison->last_id);

@@ -12,10 +12,15 @@ typedef struct {
 typedef struct {
     apr_array_header_t *changes; /* mxh_change_t, by rising id */
     apr_int64_t last_id;         /* where a range ended; APR_INT64_MAX at the end of its kind */
+    apr_uint64_t sum; /* over the items up to there. Those of all ranges add up to one digest. */
 } mxh_comparison_t;
 
 bool mxh_compare(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
                  mxh_comparison_t *comparison, apr_pool_t *pool);
+
+/* The same for a site of which nothing is announced: it finds no changes. */
+bool mxh_sum_up(const mxh_content_t *content, mxh_db_t *db, const mxh_slice_t *slice,
+                mxh_comparison_t *comparison, apr_pool_t *pool);
 
 static inline bool mxh_change_is_only_order(const mxh_change_t *change)
 {

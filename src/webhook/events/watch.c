@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/log.h"
 #include "webhook/events/announcer.h"
 #include "webhook/events/baseline.h"
@@ -25,11 +26,12 @@ struct mxh_watch_t {
     apr_pool_t *content_pool;
     const mxh_content_t *content; /* NULL until inspected, and after a failure */
     apr_time_t inspected_at;
-    bool is_watching, has_warned;
+    bool has_announced, is_watching, has_warned;
     mxh_signs_t signs;
     apr_int64_t outbox_read, outbox_saved; /* the last id read for hints; the one in the table */
     mxh_suspects_t suspects;
     mxh_sweep_t sweep;
+    apr_uint64_t running_sum, sums[MXH_KIND_COUNT]; /* 0 until a kind has been gone through */
 };
 
 typedef struct {
@@ -39,6 +41,7 @@ typedef struct {
     mxh_watch_result_t *result;
     apr_pool_t *pool;
     apr_time_t deadline;
+    bool announces;
 } step_t;
 
 mxh_watch_t *mxh_watch_create(void)
@@ -132,8 +135,8 @@ static bool follow_signs(const step_t *step)
     mxh_signs_t signs;
 
     if (!mxh_signs_read(watch->content, step->db, &signs, step->pool)
-        || !read_outbox(step, signs.outbox_id)
-        || (signs.log_id > watch->signs.log_id
+        || (step->announces && !read_outbox(step, signs.outbox_id))
+        || (step->announces && signs.log_id > watch->signs.log_id
             && !mxh_hints_from_log(watch->content, step->db, watch->signs.log_id, &watch->suspects,
                                    step->pool))) {
         return false;
@@ -229,6 +232,15 @@ static bool announce(const step_t *step)
     return true;
 }
 
+static void add_up(mxh_watch_t *watch, const mxh_slice_t *slice, const mxh_comparison_t *comparison)
+{
+    watch->running_sum =
+        (slice->after == MXH_BEFORE_ALL_IDS ? 1 : watch->running_sum) + comparison->sum;
+    if (comparison->last_id == APR_INT64_MAX) {
+        watch->sums[slice->kind] = watch->running_sum;
+    }
+}
+
 static bool sweep_slice(const step_t *step, apr_pool_t *pool)
 {
     mxh_watch_t *watch = step->watch;
@@ -236,10 +248,13 @@ static bool sweep_slice(const step_t *step, apr_pool_t *pool)
     apr_time_t began = mxh_clock_steady();
     mxh_comparison_t comparison;
 
-    if (!mxh_compare(watch->content, step->db, &slice, &comparison, pool)) {
+    if (!(step->announces ? mxh_compare : mxh_sum_up)(watch->content, step->db, &slice, &comparison,
+                                                      pool)) {
         mxh_sweep_stumble(&watch->sweep, began);
         return false;
     }
+    add_up(watch, &slice, &comparison);
+
     apr_time_t now = mxh_clock_steady();
     for (int i = 0; i < comparison.changes->nelts; i++) {
         mxh_suspects_note(&watch->suspects, slice.kind,
@@ -250,10 +265,13 @@ static bool sweep_slice(const step_t *step, apr_pool_t *pool)
 }
 
 /* The package's events are read first, so that its changes are known for what they are. */
-static bool may_sweep(const mxh_watch_t *watch)
+static bool may_sweep(const step_t *step)
 {
-    return mxh_suspects_room(&watch->suspects) >= ROOM_FOR_SLICE
-           && watch->outbox_read >= watch->signs.outbox_id;
+    const mxh_watch_t *watch = step->watch;
+
+    return !step->announces
+           || (mxh_suspects_room(&watch->suspects) >= ROOM_FOR_SLICE
+               && watch->outbox_read >= watch->signs.outbox_id);
 }
 
 static bool sweep(const step_t *step)
@@ -265,7 +283,7 @@ static bool sweep(const step_t *step)
 
     mxh_sweep_make_up(&watch->sweep, now);
     apr_pool_create(&scratch, step->pool);
-    while (succeeded && may_sweep(watch) && mxh_sweep_due_at(&watch->sweep) <= now) {
+    while (succeeded && may_sweep(step) && mxh_sweep_due_at(&watch->sweep) <= now) {
         succeeded = sweep_slice(step, scratch);
         apr_pool_clear(scratch);
         now = mxh_clock_steady();
@@ -284,10 +302,22 @@ static void wish_step_at(mxh_watch_result_t *result, apr_time_t moment)
     }
 }
 
-static void plan(const mxh_watch_t *watch, mxh_watch_result_t *result)
+static void plan_sweep(const step_t *step)
 {
+    const mxh_sweep_t *sweep = &step->watch->sweep;
+    apr_time_t sweep_at = MXH_MAX(mxh_sweep_due_at(sweep), mxh_clock_steady());
+
+    if (may_sweep(step) && mxh_sweep_is_hurried(sweep)) {
+        wish_step_at(step->result, sweep_at);
+    }
+    step->result->sweep_at = may_sweep(step) ? sweep_at : MXH_MAX(sweep_at, step->result->next_at);
+}
+
+static void plan(const step_t *step)
+{
+    const mxh_watch_t *watch = step->watch;
+    mxh_watch_result_t *result = step->result;
     apr_time_t now = mxh_clock_steady();
-    apr_time_t sweep_at = MXH_MAX(mxh_sweep_due_at(&watch->sweep), now);
 
     wish_step_at(result, mxh_suspects_next_at(&watch->suspects));
     if (!watch->is_watching
@@ -295,10 +325,7 @@ static void plan(const mxh_watch_t *watch, mxh_watch_result_t *result)
             && mxh_suspects_room(&watch->suspects) >= MXH_OUTBOX_HINTS)) {
         wish_step_at(result, now);
     }
-    if (may_sweep(watch) && mxh_sweep_is_hurried(&watch->sweep)) {
-        wish_step_at(result, sweep_at);
-    }
-    result->sweep_at = may_sweep(watch) ? sweep_at : MXH_MAX(sweep_at, result->next_at);
+    plan_sweep(step);
 
     /* MODX carries a publication out once its second is over. */
     if (watch->signs.publication_on > 0) {
@@ -310,20 +337,80 @@ static void plan(const mxh_watch_t *watch, mxh_watch_result_t *result)
     }
 }
 
+static bool step_announcing(const step_t *step)
+{
+    mxh_watch_t *watch = step->watch;
+
+    warn_of_endless_cache(step);
+    if ((!watch->is_watching && !start_watching(step))
+        || (watch->is_watching && !(follow_signs(step) && announce(step) && sweep(step)))) {
+        return false;
+    }
+    plan(step);
+    return true;
+}
+
+static bool step_quietly(const step_t *step)
+{
+    if (!follow_signs(step) || !sweep(step)) {
+        return false;
+    }
+    plan_sweep(step);
+    return true;
+}
+
+/* A table may have gone, or changed. */
+static bool fail(mxh_watch_t *watch)
+{
+    watch->content = NULL;
+    watch->is_watching = false;
+    return false;
+}
+
 bool mxh_watch_step(mxh_watch_t *watch, mxh_db_t *db, const mxh_settings_t *settings,
                     mxh_watch_result_t *result, apr_pool_t *pool)
 {
-    const step_t step = {watch, db, settings, result, pool, mxh_clock_steady() + STEP_TIME};
+    const step_t step = {watch,
+                         db,
+                         settings,
+                         result,
+                         pool,
+                         mxh_clock_steady() + STEP_TIME,
+                         mxh_number(settings, MXH_MANAGER_EVENTS)};
 
     *result = (mxh_watch_result_t){0};
-    warn_of_endless_cache(&step);
-    if (!inspect(&step, INSPECTION_AGE) || (!watch->is_watching && !start_watching(&step))
-        || (watch->is_watching && !(follow_signs(&step) && announce(&step) && sweep(&step)))) {
-        /* A table may have gone, or changed. */
-        watch->content = NULL;
-        watch->is_watching = false;
-        return false;
+    if (step.announces != watch->has_announced) {
+        /* What was found meanwhile is to be found again, for the other purpose. */
+        mxh_sweep_init(&watch->sweep, mxh_clock_steady());
+        watch->has_announced = step.announces;
     }
-    plan(watch, result);
+    return (inspect(&step, INSPECTION_AGE)
+            && (step.announces ? step_announcing(&step) : step_quietly(&step)))
+           || fail(watch);
+}
+
+/* Of the kinds from `first` to before `end`; 0 while one is not known. */
+static apr_uint64_t digest_kinds(const mxh_watch_t *watch, mxh_kind_t first, mxh_kind_t end)
+{
+    for (mxh_kind_t kind = first; kind < end; kind++) {
+        if (!watch->sums[kind]) {
+            return 0;
+        }
+    }
+    return mxh_digest(&watch->sums[first], (end - first) * sizeof(watch->sums[0]));
+}
+
+bool mxh_watch_evidence(mxh_watch_t *watch, mxh_db_t *db, mxh_evidence_t *evidence,
+                        apr_pool_t *pool)
+{
+    mxh_signs_t signs;
+
+    if (!inspect(&(step_t){.watch = watch, .db = db, .pool = pool}, INSPECTION_AGE)
+        || !mxh_signs_read(watch->content, db, &signs, pool)) {
+        return fail(watch);
+    }
+    *evidence = (mxh_evidence_t){mxh_digest(&signs, sizeof(signs)),
+                                 digest_kinds(watch, MXH_KIND_CLEARING, MXH_KIND_CHUNK),
+                                 digest_kinds(watch, MXH_KIND_CHUNK, MXH_KIND_COUNT)};
     return true;
 }

@@ -7,6 +7,7 @@
 #ifndef MXH_WATCH_H
 #define MXH_WATCH_H
 
+#include "cache/freshness.h"
 #include "db/session.h"
 
 typedef struct mxh_watch_t mxh_watch_t;
@@ -26,8 +27,14 @@ mxh_watch_t *mxh_watch_create(void);
 void mxh_watch_destroy(mxh_watch_t *watch);
 
 /* Blocks for some tens of milliseconds, and costs one query while there is nothing to do. It goes
- * by MXH_CACHE_ENABLED and MXH_CACHE_TTL in `settings`. After a failure, roll back. */
+ * by MXH_CACHE_ENABLED and MXH_CACHE_TTL in `settings`. Without MXH_MANAGER_EVENTS it writes
+ * nothing, and only keeps its evidence up to date. After a failure, roll back. */
 bool mxh_watch_step(mxh_watch_t *watch, mxh_db_t *db, const mxh_settings_t *settings,
                     mxh_watch_result_t *result, apr_pool_t *pool);
+
+/* One query, and what the steps have gathered. It differs after any change that has a row in the
+ * manager log or the outbox, and after any other once the sweep has come by. */
+bool mxh_watch_evidence(mxh_watch_t *watch, mxh_db_t *db, mxh_evidence_t *evidence,
+                        apr_pool_t *pool);
 
 #endif

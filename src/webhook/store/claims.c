@@ -16,6 +16,7 @@
 #define MAX_CLAIM_BYTES ((apr_int64_t)17 * 1024 * 1024)
 
 #define MEMORY_RETRY MXH_MSEC(100)
+#define RELEASE_RETRY MXH_MSEC(20)
 
 /* The package's cache and MODX's settings are PHP files, which OPcache checks every 2 s. They have
  * been seen stale for 3 s, and created_on is rounded down. */
@@ -42,6 +43,12 @@ static apr_interval_time_t time_until_fresh(apr_int64_t created_on)
     return created_on > 0 && created_on <= apr_time_sec(now) + MAX_SKEW_SECONDS
                ? MXH_MAX(apr_time_from_sec(created_on + STALE_SECONDS) - now, 0)
                : 0;
+}
+
+static apr_interval_time_t time_until_released(const mxh_claim_terms_t *terms, apr_int64_t id)
+{
+    return id > terms->released_id ? MXH_MAX(terms->release_at - mxh_clock_steady(), RELEASE_RETRY)
+                                   : 0;
 }
 
 /* What a row with this payload takes in memory; or -1 where there is no room for that. */
@@ -75,7 +82,8 @@ static bool pick_rows(mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked, 
         apr_int64_t id = mxh_db_number(rows->items[i][0]);
         apr_int64_t size = cost_of(picked, mxh_db_number(rows->items[i][1]));
 
-        want->pause = time_until_fresh(mxh_db_number(rows->items[i][2]));
+        want->pause = MXH_MAX(time_until_fresh(mxh_db_number(rows->items[i][2])),
+                              time_until_released(picked->terms, id));
         if (want->pause) {
             return true;
         }
@@ -99,7 +107,7 @@ static apr_int64_t lease_seconds(const mxh_claim_terms_t *terms)
     return (terms->timeout_ms + 999) / 1000 + LEASE_MARGIN_SECONDS;
 }
 
-/* One that finds no room keeps its turn, and the next poll asks again. */
+/* One that finds no room, or whose row is too new, keeps its turn, and the next poll asks again. */
 static bool pick_probe(const mxh_outbox_t *outbox, mxh_want_t *want, picked_t *picked,
                        apr_pool_t *pool)
 {
@@ -108,8 +116,8 @@ static bool pick_probe(const mxh_outbox_t *outbox, mxh_want_t *want, picked_t *p
     apr_int64_t id = mxh_pauses_pick(pauses, &want->range, &is_lost);
 
     want->range.last = want->range.first - 1;
-    if (id <= 0) {
-        return id == 0;
+    if (id <= 0 || time_until_released(picked->terms, id)) {
+        return id >= 0;
     }
     const mxh_rows_t *rows = mxh_outbox_row(outbox->db, id, payload_bytes(outbox), pool);
     apr_int64_t size = rows && rows->count ? cost_of(picked, mxh_db_number(rows->items[0][0])) : -1;

@@ -15,7 +15,9 @@ typedef struct {
     const mxh_pauses_t *pauses;
     apr_int64_t room; /* in bytes, for the large rows */
     apr_int64_t timeout_ms;
-    bool is_api_cached; /* so any first attempt waits for it, and not only a site.refreshed */
+    bool is_api_cached;      /* so any first attempt waits for it, and not only a site.refreshed */
+    apr_int64_t released_id; /* a later row waits, and may be asked for again at `release_at` */
+    apr_time_t release_at;
 } mxh_claim_terms_t;
 
 /* Claims due rows, in order of id. On failure it claims none, and the wants are not to be trusted.

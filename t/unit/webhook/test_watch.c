@@ -20,6 +20,7 @@ static const char *const schema[] = {
 };
 
 static mxh_database_t database;
+static mxh_settings_t settings;
 static mxh_db_t *db;
 static mxh_watch_t *watch;
 
@@ -35,7 +36,7 @@ static mxh_watch_result_t step(void)
 
     mxh_db_disconnect(db);
     assert_true(mxh_db_connect(db));
-    if (!mxh_watch_step(watch, db, &mxh_settings_defaults, &result, pool)) {
+    if (!mxh_watch_step(watch, db, &settings, &result, pool)) {
         fail_msg("%s", mxh_db_error(db));
     }
     return result;
@@ -60,6 +61,8 @@ static int open_site(void **state)
 {
     (void)state;
     database = (mxh_database_t){.is_sqlite = true, .parameters = "/tmp/mxh-watch-XXXXXX"};
+    settings = mxh_settings_defaults;
+    settings.values[MXH_MANAGER_EVENTS].number = true;
     close(mkstemp(database.parameters));
     assert_null(mxh_db_load_driver(true, pool));
     db = mxh_db_create(&database, MXH_DB_IMPATIENT);
@@ -133,7 +136,7 @@ TEST(a_dropped_table_means_a_new_first_start)
 
     run("DROP TABLE mxheadless_announced");
     run("INSERT INTO manager_log VALUES (1, 'login', '1')");
-    assert_false(mxh_watch_step(watch, db, &mxh_settings_defaults, &result, pool));
+    assert_false(mxh_watch_step(watch, db, &settings, &result, pool));
     assert_false(settle().has_queued);
 
     run("DELETE FROM site_content WHERE id = 2");

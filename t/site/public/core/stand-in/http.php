@@ -38,8 +38,9 @@ function observe(string $handledBy, array $routing = []): array
 /**
  * A test can dictate the answer, to play PHP's own limiter for example, with the request header
  * X-Stand-In: {"status": 429, "headers": {"Retry-After": "7"}, "delay": 0.5}
+ * With "while_exists", it waits until the file of that name has gone.
  */
-function respond(int $status, array $document): never
+function begin_response(int $status): void
 {
     $wanted = json_decode($_SERVER['HTTP_X_STAND_IN'] ?? '{}', true);
     usleep((int) (($wanted['delay'] ?? 0) * 1e6));
@@ -50,7 +51,11 @@ function respond(int $status, array $document): never
     foreach ($wanted['headers'] ?? [] as $name => $value) {
         header("$name: $value");
     }
-    $status = $wanted['status'] ?? $status;
-    http_response_code($status);
-    exit($status === 204 ? '' : json_encode($document, JSON_FLAGS));
+    http_response_code($wanted['status'] ?? $status);
+}
+
+function respond(int $status, array $document): never
+{
+    begin_response($status);
+    exit(http_response_code() === 204 ? '' : json_encode($document, JSON_FLAGS));
 }
