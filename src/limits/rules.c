@@ -15,6 +15,7 @@
 #define NUMBER "%" APR_INT64_T_FMT
 
 #define SAFE_DIGITS 18
+#define DEFAULT_LIMIT 20
 
 /* What read_number gives besides a number. */
 enum {
@@ -160,6 +161,27 @@ static const char *replace_value(const char *text, mxh_query_t *query, mxh_param
     return replaced;
 }
 
+static bool starts_past_last_offset(const mxh_settings_t *settings, apr_int64_t page,
+                                    apr_int64_t limit)
+{
+    apr_int64_t size =
+        MXH_MIN(limit == ABSENT ? DEFAULT_LIMIT : limit, mxh_number(settings, MXH_MAX_LIMIT));
+
+    return page > 1 && mxh_settings_has(settings, MXH_MAX_OFFSET)
+           && page - 1 > mxh_number(settings, MXH_MAX_OFFSET) / size;
+}
+
+/* No page need start at that offset. To PHP an empty value is none. The pair stays and the new one
+ * goes last, so that no duplicate comes to light and none moves across max_input_vars. */
+static const char *replace_page(const char *text, const mxh_query_t *query, apr_int64_t offset,
+                                apr_pool_t *pool)
+{
+    mxh_span_t page = query->parameters[MXH_PARAMETER_PAGE].raw;
+
+    return apr_psprintf(pool, "%.*s%s&offset=" NUMBER, (int)(page.data - text), text,
+                        page.data + page.size, offset);
+}
+
 bool mxh_rules_check(const mxh_settings_t *settings, const char **query, const char *x_context,
                      mxh_fault_t *fault, apr_pool_t *pool)
 {
@@ -183,6 +205,9 @@ bool mxh_rules_check(const mxh_settings_t *settings, const char **query, const c
     if (exceeds(settings, MXH_MAX_OFFSET, offset)) {
         *query = replace_value(*query, &split, MXH_PARAMETER_OFFSET,
                                mxh_number(settings, MXH_MAX_OFFSET), pool);
+    }
+    if (starts_past_last_offset(settings, page, limit)) {
+        *query = replace_page(*query, &split, mxh_number(settings, MXH_MAX_OFFSET), pool);
     }
     return true;
 }

@@ -58,6 +58,9 @@ def fault_in_answer(answer, unchecked, case, maxima):
     seen, original = answer.json(), unchecked.json()
     clamped = {name: str(case[name]) for name, most in maxima.items()
                if int(original["get"].get(name, "").strip(BLANKS) or 0) > most == case[name]}
+    page = int(original["get"].get("page", "").strip(BLANKS) or 1)
+    if "limit" in maxima and (page - 1) * case["limit"] > maxima["offset"] == case["offset"]:
+        clamped.update(page="", offset=str(case["offset"]))
     if clamped:
         return None if seen["get"] == {**original["get"], **clamped} else seen["get"]
     return None if seen["query_string"] == original["query_string"] else seen["query_string"]
@@ -89,6 +92,19 @@ def test_queries_are_refused_clamped_or_passed_as_php_would(httpd, site, entranc
     assert len(cases) > 300
     assert [fault for case in cases
             for fault in replay_query(server, "localhost", entrance, case)] == []
+
+
+def test_a_page_obeys_the_offset_limit(httpd, site):
+    server = httpd(site.main_server("MxHeadless On\nMxHeadlessMaxOffset 50"))
+
+    def window(query):
+        seen = server.client.get(f"/api/v1/resources?{query}").json()["get"]
+        return seen.get("page"), seen.get("offset")
+
+    assert [window(query) for query in ("page=11&limit=5", "page=3")] == [("11", None), ("3", None)]
+    assert {window(query) for query in (
+        "page=900&limit=5", "page=12&limit=5", "page=4", "page=2&limit=500", "page=1&page=900",
+        "page=900&offset=", "p%61ge=+900&offset&a=b")} == {("", "50")}
 
 
 def test_filter_faults_are_left_to_php(httpd, site):
