@@ -35,15 +35,19 @@ libmxh_la_SOURCES = \
 	src/modx/content.c src/modx/content.h \
 	src/modx/credential.c src/modx/credential.h \
 	src/modx/credential_rows.c src/modx/credential_rows.h \
+	src/modx/login.c src/modx/login.h \
+	src/modx/session_data.c src/modx/session_data.h \
 	src/modx/system_settings.c src/modx/system_settings.h \
 	src/site/allowance.c src/site/allowance.h \
 	src/site/asks.h \
+	src/site/identity.c src/site/identity.h \
 	src/site/key_cache.c src/site/key_cache.h \
 	src/site/lookup.c src/site/lookup.h \
 	src/site/profile.h \
 	src/site/registry.c src/site/registry.h \
 	src/site/site.c src/site/site.h \
 	src/site/statistics.c src/site/statistics.h \
+	src/site/strikes.c src/site/strikes.h \
 	src/limits/client.c src/limits/client.h \
 	src/limits/counter.c src/limits/counter.h \
 	src/limits/flight.c src/limits/flight.h \

@@ -1,5 +1,7 @@
 #include "modx/credential.h"
 
+#include <apr_escape.h>
+
 /* These take NULL, and give it where the text does not start so. */
 
 static inline const char *after_scheme(const char *text)
@@ -50,19 +52,78 @@ bool mxh_credential_find(mxh_credential_kind_t kind, const char *x_api_key,
     return credential->id.size && credential->secret.size;
 }
 
-bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t *name)
+/* Of two with the name, PHP takes the first, even if that has no value. */
+bool mxh_credential_find_cookie(const char *cookies, mxh_span_t name, mxh_credential_t *credential)
+{
+    for (const char *at = name.size ? cookies : NULL; at; at = strchr(at, ';')) {
+        while (*at == ';' || *at == ' ' || *at == '\t') {
+            at++;
+        }
+        if (strncmp(at, name.data, name.size) == 0 && strchr("=;", at[name.size])) {
+            const char *value = at + name.size + (at[name.size] == '=');
+            const char *end = strchr(value, ';');
+
+            *credential =
+                (mxh_credential_t){.kind = MXH_SESSION,
+                                   .id = {value, end ? (apr_size_t)(end - value) : strlen(value)}};
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool is_in_session_ids(char c)
+{
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == ','
+           || c == '-';
+}
+
+/* MODX compares it exactly. PHP sends a comma in it as %2C. */
+static bool name_session(mxh_span_t id, mxh_row_name_t *name)
+{
+    char decoded[3 * MXH_MAX_SESSION_ID_BYTES + 1];
+
+    if (id.size < sizeof(decoded) && memchr(id.data, '%', id.size)) {
+        if (apr_unescape_url(decoded, id.data, (apr_ssize_t)id.size, NULL, NULL, false, NULL)
+            != APR_SUCCESS) {
+            return false;
+        }
+        id = mxh_span(decoded);
+    }
+    if (!id.size || id.size > MXH_MAX_SESSION_ID_BYTES) {
+        return false;
+    }
+    for (apr_size_t i = 0; i < id.size; i++) {
+        if (!is_in_session_ids(id.data[i])) {
+            return false;
+        }
+    }
+    memcpy(name->id, id.data, id.size);
+    name->id_size = (unsigned char)id.size;
+    return true;
+}
+
+/* As the tables' collation compares it. */
+static bool name_key(mxh_span_t id, mxh_row_name_t *name)
 {
     id = mxh_span_chop(id, ' ');
     if (!id.size || id.size > MXH_MAX_ID_BYTES) {
         return false;
     }
-    *name = (mxh_row_name_t){.kind = (unsigned char)kind};
     for (apr_size_t i = 0; i < id.size; i++) {
-        if (id.data[i] < ' ' || id.data[i] > '~') {
+        char c = id.data[i];
+
+        if (c < ' ' || c > '~') {
             return false;
         }
-        name->id[i] =
-            (char)(id.data[i] >= 'A' && id.data[i] <= 'Z' ? id.data[i] | 0x20 : id.data[i]);
+        name->id[i] = (char)(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
     }
+    name->id_size = (unsigned char)id.size;
     return true;
+}
+
+bool mxh_row_name_make(mxh_credential_kind_t kind, mxh_span_t id, mxh_row_name_t *name)
+{
+    *name = (mxh_row_name_t){.kind = (unsigned char)kind};
+    return kind == MXH_SESSION ? name_session(id, name) : name_key(id, name);
 }

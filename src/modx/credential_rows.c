@@ -4,8 +4,12 @@
 #include <apr_strings.h>
 
 #include "base/digest.h"
+#include "modx/session_data.h"
 
 #define MAX_BCRYPT_COST 14
+
+/* MODX puts the logins near the start, and a visitor can make the rest any size. */
+#define SESSION_BYTES_READ 65536
 
 enum {
     COLUMN_ID,
@@ -15,7 +19,8 @@ enum {
     COLUMN_MAX,
     COLUMN_WINDOW,
     COLUMN_CLIENT,
-    COLUMN_USER
+    COLUMN_USER,
+    COLUMN_SESSION_DATA = COLUMN_HASH
 };
 
 /* The cost is capped, since a tenant writes it and every step doubles the work. */
@@ -51,8 +56,31 @@ static void describe_identity(mxh_credential_kind_t kind, const mxh_span_t *row,
     identity->window = bounded(row[COLUMN_WINDOW], MXH_MAX_WINDOW_SECONDS);
 }
 
+static void describe_key(mxh_credential_kind_t kind, const mxh_span_t *row,
+                         mxh_credential_row_t *key)
+{
+    key->revoked = mxh_db_number(row[COLUMN_REVOKED]) != 0;
+    key->expires_on = bounded(row[COLUMN_EXPIRES_ON], APR_UINT32_MAX);
+    apr_cpystrn(key->hash, is_checkable(row[COLUMN_HASH]) ? row[COLUMN_HASH].data : "",
+                sizeof(key->hash));
+    describe_identity(kind, row, &key->identity);
+}
+
+static void describe_session(mxh_span_t data, mxh_span_t context, mxh_credential_row_t *session)
+{
+    apr_uint32_t user = data.size ? mxh_session_data_user(data, context) : 0;
+    mxh_identity_t *identity = &session->identity;
+
+    if (user) {
+        session->is_logged_in = true;
+        apr_snprintf(identity->name, sizeof(identity->name), "session:%u", user);
+        memcpy(identity->bucket, identity->name, sizeof(identity->bucket));
+        identity->digest = mxh_digest_text(identity->bucket);
+    }
+}
+
 static const mxh_credential_row_t *find_row(const mxh_rows_t *rows, const mxh_row_name_t *wanted,
-                                            apr_pool_t *pool)
+                                            mxh_span_t context, apr_pool_t *pool)
 {
     mxh_credential_row_t *found = apr_pcalloc(pool, sizeof(*found));
 
@@ -60,14 +88,14 @@ static const mxh_credential_row_t *find_row(const mxh_rows_t *rows, const mxh_ro
         const mxh_span_t *row = rows->items[i];
         mxh_row_name_t name;
 
-        if (mxh_row_name_make(wanted->kind, row[COLUMN_ID], &name)
-            && strcmp(name.id, wanted->id) == 0) {
-            found->exists = true;
-            found->revoked = mxh_db_number(row[COLUMN_REVOKED]) != 0;
-            found->expires_on = bounded(row[COLUMN_EXPIRES_ON], APR_UINT32_MAX);
-            apr_cpystrn(found->hash, is_checkable(row[COLUMN_HASH]) ? row[COLUMN_HASH].data : "",
-                        sizeof(found->hash));
-            describe_identity(wanted->kind, row, &found->identity);
+        found->exists = row[COLUMN_ID].size
+                        && mxh_row_name_make(wanted->kind, row[COLUMN_ID], &name)
+                        && strcmp(name.id, wanted->id) == 0;
+        if (found->exists && wanted->kind == MXH_SESSION) {
+            describe_session(row[COLUMN_SESSION_DATA], context, found);
+        }
+        else if (found->exists) {
+            describe_key(wanted->kind, row, found);
         }
     }
     return found;
@@ -79,6 +107,14 @@ static const mxh_rows_t *select_rows(mxh_db_t *db, mxh_credential_kind_t kind,
     const char *list = apr_array_pstrcat(pool, ids, ',');
     const char *any_case = mxh_db_is_sqlite(db) ? " COLLATE NOCASE" : "";
 
+    /* As bytes: a conversion from the column's character set would falsify the strings' lengths. */
+    if (kind == MXH_SESSION) {
+        return mxh_db_select(
+            db, pool,
+            "SELECT id, SUBSTR(CAST(data AS %s), 1, %d) FROM %s WHERE id IN (%s) LIMIT %d",
+            mxh_db_is_sqlite(db) ? "BLOB" : "BINARY", SESSION_BYTES_READ,
+            mxh_db_table(db, pool, "session"), list, ids->nelts);
+    }
     if (kind == MXH_API_KEY) {
         return mxh_db_select(db, pool,
                              "SELECT lookup_id, secret_hash, revoked, expires_on, rate_limit_max,"
@@ -97,7 +133,8 @@ static const mxh_rows_t *select_rows(mxh_db_t *db, mxh_credential_kind_t kind,
 }
 
 bool mxh_credential_rows_read(mxh_db_t *db, const mxh_row_name_t *names, int count,
-                              const mxh_credential_row_t **rows, apr_pool_t *pool)
+                              mxh_span_t context, const mxh_credential_row_t **rows,
+                              apr_pool_t *pool)
 {
     bool complete = true;
 
@@ -116,7 +153,7 @@ bool mxh_credential_rows_read(mxh_db_t *db, const mxh_row_name_t *names, int cou
         complete = complete && found;
         for (int i = 0; i < count; i++) {
             if (names[i].kind == kind) {
-                rows[i] = found ? find_row(found, &names[i], pool) : NULL;
+                rows[i] = found ? find_row(found, &names[i], context, pool) : NULL;
             }
         }
     }

@@ -1,4 +1,4 @@
-/* What the PHP package's tables say of API keys and OAuth tokens. */
+/* What the tables say of API keys, OAuth tokens and sessions. */
 #ifndef MXH_CREDENTIAL_ROWS_H
 #define MXH_CREDENTIAL_ROWS_H
 
@@ -17,13 +17,16 @@ typedef struct {
 
 typedef struct {
     bool exists, revoked;
+    bool is_logged_in; /* a session, which then has an identity */
     apr_uint32_t expires_on;
     char hash[MXH_BCRYPT_SIZE + 1]; /* empty if it is not one that can be checked */
     mxh_identity_t identity;
 } mxh_credential_row_t;
 
-/* Reads the named rows, with one query for each kind. A row is left NULL where its query failed. */
+/* Reads the named rows, with one query for each kind. A row is left NULL where its query failed.
+ * A session is logged in if it is so to `context`. */
 bool mxh_credential_rows_read(mxh_db_t *db, const mxh_row_name_t *names, int count,
-                              const mxh_credential_row_t **rows, apr_pool_t *pool);
+                              mxh_span_t context, const mxh_credential_row_t **rows,
+                              apr_pool_t *pool);
 
 #endif

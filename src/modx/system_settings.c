@@ -13,16 +13,27 @@ static bool key_matches(const char *typed, const char *key)
     return !*typed && !*key;
 }
 
+static bool is_modxs_own(mxh_setting_id_t id)
+{
+    return id == MXH_SESSION_NAME || id == MXH_SESSION_HANDLER;
+}
+
+const char *mxh_modx_key_prefix(mxh_setting_id_t id)
+{
+    return is_modxs_own(id) ? "" : KEY_PREFIX "_";
+}
+
 mxh_setting_id_t mxh_modx_find(const char *key)
 {
     const char *name = apr_cstr_skip_prefix(key, KEY_PREFIX);
+    bool has_prefix = name && (*name == '_' || *name == '.');
 
-    if (name && (*name == '_' || *name == '.')) {
-        for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-            if (mxh_setting_table[id].modx_key
-                && key_matches(name + 1, mxh_setting_table[id].modx_key)) {
-                return id;
-            }
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        const char *known = mxh_setting_table[id].modx_key;
+
+        if (is_modxs_own(id) ? strcmp(key, known) == 0
+                             : known && has_prefix && key_matches(name + 1, known)) {
+            return id;
         }
     }
     return MXH_SETTING_COUNT;
@@ -65,8 +76,11 @@ void mxh_modx_take(mxh_modx_t *modx, const char *key, const char *text, apr_pool
 bool mxh_modx_read(mxh_db_t *db, mxh_modx_t *modx, apr_pool_t *pool)
 {
     const mxh_rows_t *rows = mxh_db_select(
-        db, pool, "SELECT `key`, `value` FROM %s WHERE `key` LIKE '" KEY_PREFIX "%%' LIMIT 500",
-        mxh_db_table(db, pool, "system_settings"));
+        db, pool,
+        "SELECT `key`, `value` FROM %s WHERE `key` LIKE '" KEY_PREFIX "%%'"
+        " OR `key` IN ('%s', '%s') LIMIT 500",
+        mxh_db_table(db, pool, "system_settings"), mxh_setting_table[MXH_SESSION_NAME].modx_key,
+        mxh_setting_table[MXH_SESSION_HANDLER].modx_key);
 
     *modx = (mxh_modx_t){0};
     if (!rows) {

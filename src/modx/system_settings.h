@@ -1,4 +1,4 @@
-/* The PHP package's system settings, as a site's owner left them in MODX. */
+/* The system settings of the PHP package, and MODX's for sessions, as a site's owner left them. */
 #ifndef MXH_SYSTEM_SETTINGS_H
 #define MXH_SYSTEM_SETTINGS_H
 
@@ -10,6 +10,9 @@ typedef struct {
     const char *accepts[MXH_SETTING_COUNT];
     apr_uint64_t undotted; /* the settings that came under their present name */
 } mxh_modx_t;
+
+/* What goes before a setting's `modx_key`: "mxheadless_", or nothing for one of MODX's own. */
+const char *mxh_modx_key_prefix(mxh_setting_id_t id);
 
 /* The setting for a MODX key, dotted or not. MXH_SETTING_COUNT if the module has none. */
 mxh_setting_id_t mxh_modx_find(const char *key);

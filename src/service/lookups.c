@@ -1,6 +1,7 @@
 #include "service/lookups.h"
 
 #include "base/log.h"
+#include "modx/login.h"
 #include "modx/system_settings.h"
 #include "settings/packing.h"
 #include "site/key_cache.h"
@@ -47,8 +48,8 @@ static void log_unusable(const mxh_modx_t *modx, apr_uint64_t which, const mxh_d
     while (which) {
         mxh_setting_id_t id = mxh_settings_take_lowest(&which);
 
-        mxh_log(MXH_LOG_WARNING, "database %s: the setting mxheadless_%s is ignored: it takes %s",
-                label, mxh_setting_table[id].modx_key, modx->accepts[id]);
+        mxh_log(MXH_LOG_WARNING, "database %s: the setting %s%s is ignored: it takes %s", label,
+                mxh_modx_key_prefix(id), mxh_setting_table[id].modx_key, modx->accepts[id]);
     }
 }
 
@@ -84,15 +85,20 @@ bool mxh_lookups_read_settings(mxh_site_t *site, mxh_db_t *db, const mxh_databas
     return has_read;
 }
 
-bool mxh_lookups_read_rows(mxh_table_t *key_cache, const mxh_site_t *site, mxh_db_t *db,
+bool mxh_lookups_read_rows(mxh_table_t *key_cache, mxh_site_t *site, mxh_db_t *db,
                            apr_uint64_t database, const mxh_asked_rows_t *asked, apr_pool_t *pool)
 {
     const mxh_credential_row_t *rows[MXH_MAX_ASKED_ROWS];
-    bool has_read = mxh_credential_rows_read(db, asked->names, asked->count, rows, pool);
+    mxh_settings_t modx;
+    apr_time_t tried_at;
 
+    mxh_site_read_settings(site, database, &modx, &tried_at, pool);
+
+    bool has_read = mxh_credential_rows_read(db, asked->names, asked->count,
+                                             mxh_login_context(&modx), rows, pool);
     for (int i = 0; i < asked->count; i++) {
         mxh_key_cache_store(key_cache, mxh_key_cache_place(database, &asked->names[i]),
-                            mxh_site_holder(site), rows[i]);
+                            mxh_site_holder(site), asked->names[i].kind, rows[i]);
     }
     return has_read;
 }

@@ -9,7 +9,7 @@
 
 #define MXH_MAX_ASKED_ROWS 128
 
-/* The keys and tokens that requests wait for. */
+/* The keys, tokens and sessions that requests wait for. */
 typedef struct {
     int count;
     mxh_row_name_t names[MXH_MAX_ASKED_ROWS];
@@ -20,7 +20,7 @@ void mxh_asked_rows_add(mxh_asked_rows_t *asked, const mxh_row_name_t *name);
 
 bool mxh_lookups_read_settings(mxh_site_t *site, mxh_db_t *db, const mxh_database_t *database,
                                apr_pool_t *pool);
-bool mxh_lookups_read_rows(mxh_table_t *key_cache, const mxh_site_t *site, mxh_db_t *db,
+bool mxh_lookups_read_rows(mxh_table_t *key_cache, mxh_site_t *site, mxh_db_t *db,
                            apr_uint64_t database, const mxh_asked_rows_t *asked, apr_pool_t *pool);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "base/calls.h"
 #include "site/asks.h"
-#include "site/key_cache.h"
+#include "site/identity.h"
 #include "webhook/http/transport.h"
 
 /* What attempts in flight get, and then the writing of their outcomes. A stopping httpd looks for
@@ -52,7 +52,7 @@ typedef struct {
 } visit_call_t;
 
 typedef struct {
-    mxh_table_t *key_cache;
+    const mxh_registry_t *registry;
     mxh_ask_t ask;
 } bcrypt_call_t;
 
@@ -105,14 +105,13 @@ static void run_bcrypt(void *data, mxh_helper_t *helper)
     const bcrypt_call_t *call = data;
 
     (void)helper;
-    mxh_key_cache_verify(call->key_cache, mxh_key_cache_place(call->ask.database, &call->ask.name),
-                         call->ask.secret);
+    mxh_identity_run_bcrypt(call->registry, &call->ask);
 }
 
 static void start_bcrypt(service_t *service, const mxh_ask_t *ask)
 {
     const mxh_site_t *site = mxh_registry_at(service->registry, ask->site);
-    bcrypt_call_t call = {service->registry->key_cache, *ask};
+    bcrypt_call_t call = {service->registry, *ask};
 
     mxh_calls_start(service->bcrypt,
                     &(mxh_call_t){run_bcrypt, &call, sizeof(call), site ? site->account : 0});

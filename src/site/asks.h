@@ -3,6 +3,7 @@
 #define MXH_ASKS_H
 
 #include "modx/credential.h"
+#include "site/strikes.h"
 
 typedef struct {
     enum {
@@ -16,6 +17,7 @@ typedef struct {
     int site; /* its index */
     apr_uint64_t database;
     mxh_row_name_t name;
+    mxh_source_t source; /* of the secret */
     char secret[MXH_MAX_SECRET_BYTES + 1];
 } mxh_ask_t;
 

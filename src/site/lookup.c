@@ -1,7 +1,5 @@
 #include "site/lookup.h"
 
-#include <openssl/crypto.h>
-
 #include "base/log.h"
 #include "site/allowance.h"
 #include "site/asks.h"
@@ -57,7 +55,7 @@ static bool ask(const mxh_lookup_t *lookup, const mxh_row_name_t *name, apr_time
         mxh_ask_t message = {.kind = name ? MXH_ASK_ROW : MXH_ASK_SETTINGS,
                              .site = lookup->site->index,
                              .database = lookup->database,
-                             .name = name ? *name : (mxh_row_name_t){.id = ""}};
+                             .name = name ? *name : (mxh_row_name_t){0}};
 
         health->asks_paid_at = MXH_MAX(paid_at, now) + ASK_INTERVAL;
         *asked_at = mxh_channel_send(&lookup->registry->asks, &message) ? now : 0;
@@ -66,7 +64,7 @@ static bool ask(const mxh_lookup_t *lookup, const mxh_row_name_t *name, apr_time
 }
 
 /* The answer comes from another process, so waiting is polling, less often as time goes by. */
-static bool pause_briefly(const mxh_lookup_t *lookup)
+bool mxh_lookup_pause(const mxh_lookup_t *lookup)
 {
     apr_interval_time_t spent = mxh_clock_steady() - lookup->started;
 
@@ -77,15 +75,19 @@ static bool pause_briefly(const mxh_lookup_t *lookup)
     return true;
 }
 
-/* The service may be unable to say so itself. */
-static bool await_database(const mxh_lookup_t *lookup, bool is_worth_it)
+bool mxh_lookup_await(const mxh_lookup_t *lookup, const mxh_row_name_t *name, bool is_needed,
+                      mxh_wait_t *wait)
 {
     mxh_health_t *health = &lookup->site->health;
+    apr_time_t now = mxh_clock_steady();
+    bool is_coming = ask(lookup, name, &wait->asked_at, now);
 
-    if (is_worth_it && pause_briefly(lookup)) {
-        return true;
+    wait->since = wait->since ? wait->since : now;
+    if (!is_needed || (is_coming && mxh_lookup_pause(lookup))) {
+        return is_needed;
     }
-    if (is_worth_it) {
+    /* The service may be unable to say so itself. A wait that began late proves nothing. */
+    if (is_coming && now - wait->since > MXH_LOOKUP_PATIENCE / 2) {
         health->state = MXH_DATABASE_SLOW;
     }
     if (health->state == MXH_DATABASE_SLOW) {
@@ -96,67 +98,16 @@ static bool await_database(const mxh_lookup_t *lookup, bool is_worth_it)
 
 bool mxh_lookup_settings(const mxh_lookup_t *lookup, mxh_settings_t *settings, apr_pool_t *pool)
 {
-    apr_time_t tried_at, asked_at = 0;
+    mxh_wait_t wait = {0};
 
-    for (apr_time_t now = lookup->started;; now = mxh_clock_steady()) {
+    for (;;) {
+        apr_time_t tried_at;
         bool are_known =
             mxh_site_read_settings(lookup->site, lookup->database, settings, &tried_at, pool);
         apr_interval_time_t age = lookup->started - tried_at;
-        bool is_coming = age > MXH_REFRESH_AGE && ask(lookup, NULL, &asked_at, now);
 
-        if (age <= MXH_STALE_AGE || !await_database(lookup, is_coming)) {
+        if (age <= MXH_REFRESH_AGE || !mxh_lookup_await(lookup, NULL, age > MXH_STALE_AGE, &wait)) {
             return are_known;
         }
     }
-}
-
-static bool ask_for_bcrypt(const mxh_lookup_t *lookup, const mxh_row_name_t *name,
-                           mxh_span_t secret)
-{
-    mxh_ask_t message = {MXH_ASK_BCRYPT, lookup->site->index, lookup->database, *name, ""};
-
-    memcpy(message.secret, secret.data, secret.size);
-    bool is_sent = mxh_channel_send(&lookup->registry->asks, &message);
-    OPENSSL_cleanse(message.secret, sizeof(message.secret));
-    return is_sent;
-}
-
-static bool verify(const mxh_lookup_t *lookup, const mxh_credential_t *credential,
-                   mxh_identity_t *identity)
-{
-    apr_time_t asked_at = 0;
-    mxh_row_name_t name;
-
-    if (!mxh_row_name_make(credential->kind, credential->id, &name)) {
-        return false;
-    }
-    apr_uint64_t place = mxh_key_cache_place(lookup->database, &name);
-    for (apr_time_t now = lookup->started;; now = mxh_clock_steady()) {
-        mxh_key_answer_t answer = mxh_key_cache_check(lookup->registry->key_cache, place,
-                                                      credential->secret, now, identity);
-        bool is_coming = answer & MXH_WANTS_ROW && ask(lookup, &name, &asked_at, now);
-        bool waits = answer & MXH_IS_PENDING
-                         ? (!(answer & MXH_WANTS_BCRYPT)
-                            || ask_for_bcrypt(lookup, &name, credential->secret))
-                               && pause_briefly(lookup)
-                         : answer & MXH_IS_STALE && await_database(lookup, is_coming);
-
-        if (!waits) {
-            return answer & MXH_IS_VERIFIED;
-        }
-    }
-}
-
-bool mxh_lookup_identity(const mxh_lookup_t *lookup, const char *x_api_key,
-                         const char *authorization, mxh_identity_t *identity)
-{
-    for (mxh_credential_kind_t kind = 0; kind < MXH_CREDENTIAL_KINDS; kind++) {
-        mxh_credential_t credential;
-
-        if (mxh_credential_find(kind, x_api_key, authorization, &credential)
-            && verify(lookup, &credential, identity)) {
-            return true;
-        }
-    }
-    return false;
 }

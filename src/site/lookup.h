@@ -19,9 +19,18 @@ typedef struct {
 /* The site's MODX settings, the last known if the database is away. False if none are known. */
 bool mxh_lookup_settings(const mxh_lookup_t *lookup, mxh_settings_t *settings, apr_pool_t *pool);
 
-/* False for an anonymous request. Either header may be NULL. */
-bool mxh_lookup_identity(const mxh_lookup_t *lookup, const char *x_api_key,
-                         const char *authorization, mxh_identity_t *identity);
+/* Starts zeroed. */
+typedef struct {
+    apr_time_t since, asked_at;
+} mxh_wait_t;
+
+/* Asks for the row `name`, or with NULL for the settings, and pauses if the answer `is_needed` now.
+ * Returns whether to look for it and call again. */
+bool mxh_lookup_await(const mxh_lookup_t *lookup, const mxh_row_name_t *name, bool is_needed,
+                      mxh_wait_t *wait);
+
+/* Sleeps briefly. False once the request's patience is at an end. */
+bool mxh_lookup_pause(const mxh_lookup_t *lookup);
 
 /* Says, at most once a minute, that requests go without the database; and then that it is back. */
 void mxh_lookup_log_outage(mxh_site_t *site, const char *reason);

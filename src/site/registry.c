@@ -13,6 +13,7 @@
 #define REACH 128
 
 #define KEYS_FOR_EACH_SITE 4
+#define SOURCES_FOR_EACH_SITE 4
 #define ACCOUNT_WEIGHT 0.25
 #define LONGEST_SILENCE MXH_SEC(5)
 
@@ -24,6 +25,7 @@ static apr_size_t key_cache_size(int capacity)
 apr_size_t mxh_registry_size(int capacity)
 {
     return sizeof(mxh_registry_t) + key_cache_size(capacity)
+           + mxh_table_size((apr_size_t)capacity * SOURCES_FOR_EACH_SITE, MXH_STRIKES_VALUE_SIZE)
            + (apr_size_t)capacity * (sizeof(mxh_registry_entry_t) + sizeof(mxh_site_t));
 }
 
@@ -38,6 +40,9 @@ apr_status_t mxh_registry_init(void *memory, int capacity, apr_pool_t *pool)
     registry->key_cache =
         mxh_table_init(registry->sites + capacity, (apr_size_t)capacity * KEYS_FOR_EACH_SITE,
                        mxh_key_cache_value_size);
+    registry->strikes =
+        mxh_table_init((char *)registry->key_cache + key_cache_size(capacity),
+                       (apr_size_t)capacity * SOURCES_FOR_EACH_SITE, MXH_STRIKES_VALUE_SIZE);
     return mxh_channel_open(&registry->asks, sizeof(mxh_ask_t), pool);
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     atomic_uint version;        /* of all profiles together */
     atomic_uint turned_away_on; /* when a site last found no room, or 0 */
 
-    mxh_table_t *key_cache;
+    mxh_table_t *key_cache, *strikes;
     mxh_channel_t asks;     /* of mxh_ask_t */
     atomic_llong served_at; /* the service's last sign of life */
 } mxh_registry_t;

@@ -1,12 +1,25 @@
-/* X-API-Key and Authorization. */
+/* X-API-Key, Authorization and Cookie. */
 #include "fuzz.h"
 
 #include "modx/credential.h"
 
+static void check_cookie(const char *cookies)
+{
+    mxh_credential_t found;
+    mxh_row_name_t name;
+
+    if (mxh_credential_find_cookie(cookies, mxh_span("PHPSESSID"), &found)
+        && mxh_row_name_make(MXH_SESSION, found.id, &name)) {
+        REQUIRE(name.id_size && name.id_size == strlen(name.id) && name.id_size <= found.id.size);
+        REQUIRE(!strpbrk(name.id, "'\"\\; %"));
+    }
+}
+
 void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 {
     (void)pool;
-    for (mxh_credential_kind_t kind = 0; kind < MXH_CREDENTIAL_KINDS; kind++) {
+    check_cookie(lines[2]);
+    for (mxh_credential_kind_t kind = 0; kind < MXH_SESSION; kind++) {
         mxh_credential_t found;
         mxh_row_name_t name, again;
 

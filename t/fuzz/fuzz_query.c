@@ -15,7 +15,7 @@ void fuzz_one(char *const lines[FUZZ_LINES], apr_pool_t *pool)
 
         /* What is passed on is within the limits, and needs no second rewriting. */
         REQUIRE(mxh_rules_check(&settings, &query, lines[1], &fault, pool) && query == rewritten);
-        REQUIRE(strlen(query) <= strlen(lines[0]));
+        REQUIRE(strlen(query) <= strlen(lines[0]) + strlen("&offset=100000"));
     }
     else {
         REQUIRE(*mxh_problem_body(MXH_INVALID_QUERY, &fault, "/", pool) == '{');

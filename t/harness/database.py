@@ -20,10 +20,10 @@ TABLES = {
         "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position",
         "subscription_extras")},
     **{name: name for name in (
-        "system_settings", "site_content", "manager_log", "site_tmplvar_contentvalues",
-        "document_groups", "site_htmlsnippets", "site_snippets", "site_templates", "site_tmplvars",
-        "site_tmplvar_templates", "categories", "content_type", "context", "context_setting",
-        "access_resource_groups")},
+        "system_settings", "session", "site_content", "manager_log",
+        "site_tmplvar_contentvalues", "document_groups", "site_htmlsnippets", "site_snippets",
+        "site_templates", "site_tmplvars", "site_tmplvar_templates", "categories", "content_type",
+        "context", "context_setting", "access_resource_groups")},
 }
 TABLE_MARK = re.compile(r"\{(%s)\}" % "|".join(TABLES))
 CHEAPEST_BCRYPT = 4
@@ -47,6 +47,7 @@ class Database:
         self.load(STAND_IN / "schema" / f"{self.driver}.sql")
         # With the package's cache on, every new row would wait for it.
         self.set_setting("mxheadless_cache_enabled", 0)
+        self.set_setting("session_handler_class", "MODX\\Revolution\\modSessionHandler")
 
     def __enter__(self):
         return self
@@ -167,6 +168,14 @@ class Database:
                "client_id": client, "expires_on": int(time.time()) + 3600, **columns}
         self._add("oauth_tokens", row)
         return f"mxt_{row['token_id']}_{secret}"
+
+    def add_session(self, before="", after="", id=None, **logins):
+        """Returns its id. `logins` are users by context; `before` and `after` are more text."""
+        id = id or secrets.token_hex(13)
+        members = "".join(f's:{len(key)}:"{key}";i:{user};' for key, user in logins.items())
+        data = f"{before}modx.user.contextTokens|a:{len(logins)}:{{{members}}}{after}"
+        self.insert("session", {"id": id, "access": int(time.time()), "data": data})
+        return id
 
     def add_resource(self, uri="about", **columns):
         return self.insert("site_content", {"uri": uri, "published": 1, **columns})

@@ -65,6 +65,18 @@ def test_settings(doctor, database, site):
         "mxheadless_max_offset is set for a context")
 
 
+def test_sessions_that_httpd_cannot_read(doctor, database):
+    database.set_setting("session_handler_class", "")
+    assert_findings(doctor(), "warning.*anonymous: sessions are files.*modSessionHandler")
+
+    database.set_setting("session_handler_class", "Shop\\RedisSessions")
+    assert_findings(doctor(), "warning.*anonymous, unless Shop.RedisSessions uses")
+
+    database.set_setting("session_handler_class", "modSessionHandler")
+    database.set_setting("session_name", "x" * 101)
+    assert_findings(doctor(), "PROBLEM +session_name in the system settings")
+
+
 def test_cache_that_never_expires(doctor, database):
     database.set_setting("mxheadless_cache_enabled", 1)
     database.set_setting("mxheadless_cache_ttl", 0)

@@ -75,6 +75,7 @@ def test_one_tenants_keys_leave_bcrypt_to_a_neighbour(httpd, mariadb, make_datab
     in_parallel(24, lambda n: server.client.get(API, {**her.host, "X-API-Key": f"mxh_k{n}_x"}), 24)
 
     assert server.client.get(API, {**him.host, "X-API-Key": key}).quota.limit == 777
+    assert f"api_key:{key.split('_')[1]}" in {entry.identity for entry in server.access_log(25)}
 
 
 def test_sites_beyond_32_in_a_root_are_limited_as_one(httpd, mariadb, database, make_tenant,

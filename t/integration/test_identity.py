@@ -226,7 +226,8 @@ def test_changes_to_rows_apply_within_ten_seconds_without_another_bcrypt(httpd, 
     def limits():
         return [quota(server, credential).limit for credential in credentials]
 
-    wait_until(lambda: limits() == [500] * 6, 30, "the slow hash to be checked")
+    wait_until(lambda: limits() == [500] * 6 and f"api_key:{id_of(raised)}" in {
+        entry.identity for entry in server.access_log()}, 30, "the slow hash to be checked")
     cpu_before = cpu_seconds(server)
     for key, change in [(raised, "rate_limit_max = 900"), (revoked, "revoked = 1"),
                         (expired, "expires_on = 1"),
@@ -272,7 +273,8 @@ def test_a_flood_is_cheap_and_locks_out_no_other_key(httpd, site, database, mari
         guessers = [pool.submit(keep_guessing) for _ in range(20)]
         try:
             wait_until(lambda: len(limits) > 60, 30, "the flood to build up")
-            during = [quota(server, key)[:2] for key in (verified, *unused)]
+            during = [quota(server, verified)[:2],
+                      *(quota(server, key, source="127.0.0.2")[:2] for key in unused)]
         finally:
             done.set()
     for guesser in guessers:

@@ -6,6 +6,7 @@
 #include "cli/probe.h"
 #include "cli/site.h"
 #include "cli/subscriber.h"
+#include "modx/login.h"
 #include "webhook/events/event_names.h"
 #include "webhook/store/trouble.h"
 
@@ -80,6 +81,8 @@ static bool check_tables(doctor_t *doctor)
          "OAuth tokens get no quota of their own. " INSTALL_PACKAGE},
         {"mxheadless_oauth_tokens", "token_id, token_hash, client_id", WARNING,
          "OAuth tokens get no quota of their own. " INSTALL_PACKAGE},
+        {"session", "id, data", WARNING,
+         "Logged-in users get no quota of their own: check the database user's rights."},
         {"manager_log", "id, `action`, item", WARNING,
          "Without it an editor's save is announced late: check the database user's rights."},
     };
@@ -117,8 +120,8 @@ static void check_values(doctor_t *doctor, const mxh_modx_t *modx, const char *p
 {
     for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
         if (modx->accepts[id]) {
-            find(doctor, PROBLEM, "mxheadless_%s in %s cannot be used, and is ignored",
-                 mxh_setting_table[id].modx_key, place);
+            find(doctor, PROBLEM, "%s%s in %s cannot be used, and is ignored",
+                 mxh_modx_key_prefix(id), mxh_setting_table[id].modx_key, place);
             advise(doctor, "Set it to %s.", modx->accepts[id]);
         }
     }
@@ -159,6 +162,25 @@ static void check_overrides(doctor_t *doctor, const char *table, const char *own
     }
 }
 
+static void check_logins(doctor_t *doctor)
+{
+    mxh_session_store_t store = mxh_login_store(&doctor->view.system.settings);
+
+    if (store == MXH_SESSIONS_IN_FILES) {
+        find(doctor, WARNING,
+             "Logged-in users count as anonymous: sessions are files, which httpd cannot read");
+    }
+    else if (store == MXH_SESSIONS_WITH_EXTRA) {
+        find(doctor, WARNING,
+             "Logged-in users count as anonymous, unless %s uses MODX's session table",
+             mxh_text(&doctor->view.system.settings, MXH_SESSION_HANDLER).data);
+    }
+    if (store != MXH_SESSIONS_IN_TABLE) {
+        advise(doctor, "To give each a quota, set session_handler_class to "
+                       "MODX\\Revolution\\modSessionHandler.");
+    }
+}
+
 static void check_settings(doctor_t *doctor)
 {
     const mxh_settings_t *effective = &doctor->view.effective;
@@ -190,6 +212,7 @@ static void check_settings(doctor_t *doctor)
     if (doctor->cli->config) {
         check_values(doctor, &doctor->cli->config->options, "$config_options");
     }
+    check_logins(doctor);
     check_unseen(doctor);
     check_overrides(doctor, "context_setting", "context");
     check_overrides(doctor, "user_settings", "user");

@@ -28,8 +28,9 @@ typedef struct mxh_decision_t {
 
     bool is_to_count, via_proxy;
     mxh_address_t client;
-    const char *quota_name, *bucket_name;
+    const char *bucket_name;
     mxh_identity_t identity;
+    bool is_verified; /* that identity is proven, and not merely waiting for bcrypt */
     mxh_bucket_t bucket;
 
     apr_uint64_t ticket;              /* of its place among the requests in flight, or 0 */

@@ -49,7 +49,7 @@ bool mxh_early_attach(server_rec *main_server)
 static bool is_plain(const request_rec *r, const mxh_headers_t *headers)
 {
     return r->method_number != M_OPTIONS && !headers->origin && !headers->api_key
-           && !headers->authorization && !headers->body_length;
+           && !headers->authorization && !headers->cookie && !headers->body_length;
 }
 
 static apr_uint64_t peer_key(request_rec *r)

@@ -17,6 +17,7 @@ void mxh_headers_read(const request_rec *r, mxh_headers_t *headers)
     *headers = (mxh_headers_t){
         .authorization = apr_table_get(r->headers_in, "Authorization"),
         .api_key = apr_table_get(r->headers_in, "X-API-Key"),
+        .cookie = apr_table_get(r->headers_in, "Cookie"),
         .forwarded_for = apr_table_get(r->headers_in, "X-Forwarded-For"),
         .context = apr_table_get(r->headers_in, "X-Context"),
         .origin = apr_table_get(r->headers_in, "Origin"),

@@ -8,7 +8,7 @@
 
 /* Each is NULL where the request has none. */
 typedef struct {
-    const char *authorization, *api_key, *forwarded_for, *context, *origin, *request_id;
+    const char *authorization, *api_key, *cookie, *forwarded_for, *context, *origin, *request_id;
     apr_off_t body_length; /* 0 without a body */
 } mxh_headers_t;
 

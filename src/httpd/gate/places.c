@@ -39,11 +39,11 @@ bool mxh_places_attach(server_rec *main_server)
 
 bool mxh_places_take(mxh_decision_t *decision)
 {
-    mxh_flight_claim_t claim = {
-        .holder = mxh_decision_holder(decision),
-        .is_verified = strcmp(decision->state->identity, MXH_ANONYMOUS) != 0,
-        .server_places = total,
-        .site_places = (int)mxh_number(&decision->settings, MXH_MAX_CONCURRENT)};
+    mxh_flight_claim_t claim = {.holder = mxh_decision_holder(decision),
+                                .is_verified = decision->is_verified,
+                                .server_places = total,
+                                .site_places =
+                                    (int)mxh_number(&decision->settings, MXH_MAX_CONCURRENT)};
 
     return mxh_flight_enter(flight, &claim, &decision->ticket);
 }

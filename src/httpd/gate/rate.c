@@ -8,11 +8,16 @@
 #include "httpd/config/memcached.h"
 #include "httpd/gate/counters.h"
 #include "limits/client.h"
+#include "modx/login.h"
+#include "site/identity.h"
 
 APLOG_USE_MODULE(mxheadless);
 
 #define PREFLIGHT_FACTOR 10
 #define PREFLIGHT "preflight"
+
+/* In place of a prefix's digest. */
+#define SURPLUS (APR_UINT64_C(1) << 63)
 
 static void warn_of_untrusted_proxy(const mxh_decision_t *decision)
 {
@@ -74,33 +79,6 @@ static bool find_client(mxh_decision_t *decision)
     return true;
 }
 
-/* Returns the identity's digest, and puts its own limit and window into `quota`. */
-static apr_uint64_t identify(mxh_decision_t *decision, mxh_quota_t *quota)
-{
-    const request_rec *r = decision->r;
-    const mxh_identity_t *identity = &decision->identity;
-
-    if (r->method_number == M_OPTIONS) {
-        quota->max = MXH_MIN(quota->max * PREFLIGHT_FACTOR, APR_INT32_MAX);
-        decision->bucket_name = PREFLIGHT;
-        return 1;
-    }
-    decision->bucket_name = MXH_ANONYMOUS;
-    if (!decision->match.database || !(decision->headers.api_key || decision->headers.authorization)
-        || !mxh_lookup_identity(&decision->lookup, decision->headers.api_key,
-                                decision->headers.authorization, &decision->identity)) {
-        return 0;
-    }
-    quota->max = identity->max ? identity->max : quota->max;
-    quota->window = identity->window ? identity->window : quota->window;
-    if (decision->config->layers.ceiling) {
-        *quota = mxh_layers_bound_quota(&decision->config->layers, *quota);
-    }
-    decision->bucket_name = identity->bucket;
-    decision->state->identity = apr_pmemdup(r->pool, identity->name, sizeof(identity->name));
-    return identity->digest;
-}
-
 /* Whose quotas a request spends: those of the site's name, which all hosts arrive at. A root and a
  * prefix name one, even where they lead to two databases. */
 static const char *quota_name(const mxh_decision_t *decision)
@@ -118,10 +96,92 @@ static const char *quota_name(const mxh_decision_t *decision)
                        ":", prefix, NULL);
 }
 
+static mxh_quota_t quota_of_site(const mxh_decision_t *decision)
+{
+    return (mxh_quota_t){mxh_number(&decision->settings, MXH_RATE_MAX),
+                         mxh_number(&decision->settings, MXH_RATE_WINDOW)};
+}
+
+static bool is_limited(mxh_quota_t quota)
+{
+    return quota.max > 0 && quota.window > 0;
+}
+
+/* Its key stands for quota_name() by digests that are at hand. A changed window is another bucket,
+ * so that it takes effect at once. */
+static mxh_bucket_t bucket_for(const mxh_decision_t *decision, mxh_quota_t quota,
+                               apr_uint64_t identity)
+{
+    bool is_named = mxh_settings_has(&decision->settings, MXH_SITE_NAME);
+    apr_uint64_t owner = is_named ? decision->settings.values[MXH_SITE_NAME].blob->digest
+                                  : mxh_root_digest(decision->r);
+    apr_uint64_t prefix = is_named                     ? 0
+                          : decision->match.is_surplus ? SURPLUS
+                                                       : decision->prefix->digest;
+
+    return (mxh_bucket_t){
+        mxh_address_key(&decision->client, owner, prefix + (apr_uint64_t)quota.window, identity),
+        (apr_uint32_t)quota.max, (apr_uint32_t)quota.window, mxh_decision_holder(decision)};
+}
+
+static bool is_blocked_if_anonymous(const void *decision)
+{
+    mxh_quota_t quota = quota_of_site(decision);
+    mxh_bucket_t bucket = bucket_for(decision, quota, 0);
+
+    return is_limited(quota) && mxh_counter_is_spent(mxh_counters, &bucket, mxh_clock_unix());
+}
+
+static mxh_proof_t find_identity(mxh_decision_t *decision)
+{
+    const mxh_headers_t *headers = &decision->headers;
+
+    if (!decision->match.database
+        || !(headers->api_key || headers->authorization || headers->cookie)) {
+        return MXH_PROOF_NONE;
+    }
+    mxh_caller_t caller = {.x_api_key = headers->api_key,
+                           .authorization = headers->authorization,
+                           .cookies = headers->cookie,
+                           .cookie_name = mxh_login_cookie(&decision->settings),
+                           .address = &decision->client,
+                           .is_blocked = is_blocked_if_anonymous,
+                           .baton = decision};
+    return mxh_identity_find(&decision->lookup, &caller, &decision->identity);
+}
+
+/* Returns the identity's digest, and puts its own limit and window into `quota`. */
+static apr_uint64_t identify(mxh_decision_t *decision, mxh_quota_t *quota)
+{
+    const request_rec *r = decision->r;
+    const mxh_identity_t *identity = &decision->identity;
+
+    if (r->method_number == M_OPTIONS) {
+        quota->max = MXH_MIN(quota->max * PREFLIGHT_FACTOR, APR_INT32_MAX);
+        decision->bucket_name = PREFLIGHT;
+        return 1;
+    }
+    mxh_proof_t proof = find_identity(decision);
+    if (proof == MXH_PROOF_NONE) {
+        decision->bucket_name = MXH_ANONYMOUS;
+        return 0;
+    }
+    quota->max = identity->max ? identity->max : quota->max;
+    quota->window = identity->window ? identity->window : quota->window;
+    if (decision->config->layers.ceiling) {
+        *quota = mxh_layers_bound_quota(&decision->config->layers, *quota);
+    }
+    decision->bucket_name = identity->bucket;
+    decision->is_verified = proof == MXH_PROOF_GIVEN;
+    decision->state->identity = decision->is_verified
+                                    ? apr_pmemdup(r->pool, identity->name, sizeof(identity->name))
+                                    : apr_pstrcat(r->pool, "unverified:", identity->name, NULL);
+    return identity->digest;
+}
+
 bool mxh_rate_find_bucket(mxh_decision_t *decision)
 {
-    mxh_quota_t quota = {mxh_number(&decision->settings, MXH_RATE_MAX),
-                         mxh_number(&decision->settings, MXH_RATE_WINDOW)};
+    mxh_quota_t quota = quota_of_site(decision);
     mxh_request_t *state = decision->state;
 
     if (!find_client(decision) || !mxh_number(&decision->settings, MXH_RATE_LIMIT)) {
@@ -130,20 +190,14 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
     apr_uint64_t identity = identify(decision, &quota);
 
     state->limit = (apr_uint32_t)MXH_MAX(quota.max, 0);
-    if (quota.max <= 0 || quota.window <= 0) {
+    if (!is_limited(quota)) {
         /* As PHP has it. */
         state->has_quota = true;
         state->remaining = state->limit ? state->limit - 1 : 0;
         state->reset = mxh_clock_unix();
         return false;
     }
-    /* A changed window is another bucket, so that it takes effect at once. */
-    decision->quota_name = quota_name(decision);
-
-    apr_uint64_t key = mxh_address_key(&decision->client, mxh_digest_text(decision->quota_name),
-                                       (apr_uint64_t)quota.window, identity);
-    decision->bucket = (mxh_bucket_t){key, state->limit, (apr_uint32_t)quota.window,
-                                      mxh_decision_holder(decision)};
+    decision->bucket = bucket_for(decision, quota, identity);
     return true;
 }
 
@@ -154,7 +208,7 @@ static mxh_tally_t take(const mxh_decision_t *decision)
     if (!servers->size) {
         return mxh_counter_take(mxh_counters, &decision->bucket, mxh_clock_unix());
     }
-    mxh_bucket_name_t name = {decision->quota_name, decision->bucket_name, &decision->client};
+    mxh_bucket_name_t name = {quota_name(decision), decision->bucket_name, &decision->client};
     return mxh_cluster_take(mxh_memcached_cluster(servers),
                             MXH_MSEC(mxh_number(&decision->settings, MXH_MEMCACHED_TIMEOUT)),
                             mxh_counters, &decision->bucket, &name, mxh_clock_unix());

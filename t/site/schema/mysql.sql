@@ -101,6 +101,12 @@ CREATE TABLE modx_system_settings (
     `value` text NOT NULL
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_unicode_ci;
 
+CREATE TABLE modx_session (
+    id varchar(191) NOT NULL PRIMARY KEY,
+    access int unsigned NOT NULL,
+    data mediumtext
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+
 CREATE TABLE modx_site_content (
     id int unsigned NOT NULL AUTO_INCREMENT PRIMARY KEY,
     pagetitle varchar(191) NOT NULL DEFAULT '',

@@ -101,6 +101,12 @@ CREATE TABLE modx_system_settings (
     `value` text NOT NULL
 );
 
+CREATE TABLE modx_session (
+    id text NOT NULL PRIMARY KEY,
+    access integer NOT NULL,
+    data text
+);
+
 CREATE TABLE modx_site_content (
     id integer PRIMARY KEY AUTOINCREMENT,
     pagetitle text NOT NULL DEFAULT '',

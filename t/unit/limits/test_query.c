@@ -63,7 +63,8 @@ TEST(only_the_value_that_counts_is_rewritten)
         {"limit=101", "limit=100"},
         {"offset=100001&a=%zz&&%6cimit=+500+&b", "offset=100000&a=%zz&&%6cimit=100&b"},
         {"limit=500&limit=99999999999999999999&offset=5", "limit=500&limit=100&offset=5"},
-        {"limit=500&limit=0100&page=999999", "limit=500&limit=0100&page=999999"},
+        {"limit=500&limit=0100&page=1001", "limit=500&limit=0100&page=1001"},
+        {"page=1002&limit=500", "page=&limit=100&offset=100000"},
     };
     mxh_settings_t settings = resolve(NULL);
     mxh_fault_t fault;
