@@ -35,6 +35,7 @@ def compare_interfaces(workspace, site):
     mariadb = workspace.enter_context(MariaDb(workspace))
     database = install_settings(mariadb.create_database())
     key = [f"X-API-Key: {database.add_api_key(cost=10)}"]
+    login = [f"Cookie: theme=dark; PHPSESSID={database.add_session(web=7)}"]
     counted = []
 
     def trial(config, **options):
@@ -50,6 +51,7 @@ def compare_interfaces(workspace, site):
         "For the host": trial(ON),
         "In .htaccess": trial("", htaccess=ON),
         "A cached key": trial(ON + database.directive, headers=key, others=[mariadb]),
+        "Logged in": trial(ON + database.directive, headers=login, others=[mariadb]),
         "A tenant's login and a cached key": trial(
             f'MxHeadlessTenantDatabaseServer "{mariadb.parameters}"',
             htaccess=ON + database.login_directive, headers=key, others=[mariadb]),

@@ -1,11 +1,13 @@
 """Refusing one client's flood, with a limit of 120 a minute."""
 
+import collections
 import functools
 from pathlib import Path
 
-from harness import Memcached, PhpFpm, Site, Workspace
+from harness import MariaDb, Memcached, PhpFpm, Site, Workspace
 
 from . import peers
+from .instructions import install_settings
 from .measure import in_rounds, median, print_table, run_wrk
 
 LIMIT = 120
@@ -41,6 +43,42 @@ def flood_nginx():
         return run_wrk(server.url + TARGET, [server])
 
 
+def compare_false_credentials(workspace, php):
+    """Beside a refusal that a cookie of no meaning keeps on the ordinary path."""
+    mariadb = workspace.enter_context(MariaDb(workspace))
+    database = install_settings(mariadb.create_database())
+    queries = collections.Counter()
+
+    def selects():
+        return int(mariadb.query("SHOW GLOBAL STATUS LIKE 'Com_select'")[0]["Value"])
+
+    def flood(name, **options):
+        with Workspace() as own:
+            server = own.enter_context(peers.httpd(own, Site(own, php).main_server(
+                f"{ON}{database.directive}\nMxHeadlessWebhooks Off")))
+            # This spends the quota, and then the allowance of failed look-ups.
+            run_wrk(server.url + TARGET, [], 1, **options)
+            before = selects()
+            load = run_wrk(server.url + TARGET, [server, php, mariadb], **options)
+            queries[name] += selects() - before
+            assert not load.admitted
+            return load
+
+    # Each runs wrk's script, which slows the client.
+    results = in_rounds({name: functools.partial(flood, name, **options) for name, options in {
+        "No credential": {"headers": ["Cookie: theme=dark"], "vary": ("nothing", 1)},
+        "An invented key each time": {"vary": ("keys", 1_000_000)},
+        "An invented cookie each time": {"vary": ("cookies", 1_000_000)},
+    }.items()})
+    first = median(results["No credential"], "microseconds")
+    print_table(["A blocked client sends", "Requests/s", "CPU µs each", "Against the first row",
+                 "Queries/s"], [
+        [name, f"{median(loads, 'rate'):,.0f}", f"{median(loads, 'microseconds'):.1f}",
+         f"{median(loads, 'microseconds') / first:.2f}×",
+         f"{queries[name] / sum(load.seconds for load in loads):.1f}"]
+        for name, loads in results.items()])
+
+
 def report(results):
     costs = {name: median(loads, "microseconds") for name, loads in results.items()}
     rows = []
@@ -56,8 +94,8 @@ def report(results):
 
 def run():
     with Workspace() as workspace:
-        trial = functools.partial(functools.partial, flood_httpd,
-                                  workspace.enter_context(PhpFpm(workspace)))
+        php = workspace.enter_context(PhpFpm(workspace))
+        trial = functools.partial(functools.partial, flood_httpd, php)
         print("\nEvent MPM")
         costs = report(in_rounds({
             "mod_security": trial(peers.mod_security),
@@ -76,6 +114,7 @@ def run():
             "mod_mxheadless, for the host": trial(ON, mpm="prefork"),
             "mod_mxheadless, in .htaccess": trial(htaccess=ON, mpm="prefork"),
         }))
+        compare_false_credentials(workspace, php)
     return costs
 
 

@@ -25,7 +25,8 @@ INSTALLED_SETTINGS = {
     "rate_limit_window_seconds": 60, "max_body_bytes": 1048576, "max_uri_bytes": 2048,
     "trusted_proxies": "", "cache_enabled": 1, "cache_ttl": 300, "cors_enabled": 0,
     "cors_allowed_origins": "", "cors_allow_credentials": 0, "webhook_max_attempts": 5,
-    "webhook_worker_limit": 50, "webhook_allow_private_urls": 0,
+    "webhook_worker_limit": 50, "webhook_allow_private_urls": 0, "context": "web",
+    "enabled": 1, "audit_enabled": 0, "audit_log_get": 0,
 }
 
 
@@ -42,6 +43,7 @@ def static_site(workspace):
 def install_settings(database):
     for key, value in INSTALLED_SETTINGS.items():
         database.set_setting(f"mxheadless_{key}", value)
+    database.set_setting("session_name", "")
     return database
 
 
@@ -59,6 +61,9 @@ def count_run(workspace, config, target, headers, requests, with_module):
             assert response.status == 200, response.status
             # A request that is already there when httpd looks for it takes another path.
             time.sleep(0.002)
+        if headers and with_module:
+            anonymous = server.client.get(target, connection=connection).quota
+            assert anonymous.remaining > LIMIT - SHORT_RUN / 2, "the credential was not accepted"
     counts = output.with_name("out-01").read_text()
     return int(re.search(r"^summary: (\d+)", counts, re.MULTILINE)[1]), response
 
@@ -77,6 +82,7 @@ def run():
         site = static_site(workspace)
         database = install_settings(workspace.enter_context(Sqlite(workspace)))
         key = (("X-API-Key", database.add_api_key(rate_limit_max=LIMIT + 1)),)
+        login = (("Cookie", f"theme=dark; PHPSESSID={database.add_session(web=7)}"),)
         # The sender's polling would only make callgrind's threads take turns.
         with_database = f"{ON}{database.directive}\nMxHeadlessWebhooks Off\n"
         bare, rows = {}, []
@@ -100,6 +106,7 @@ def run():
         add("mod_mxheadless, anonymous", ON, limit=LIMIT)
         add("mod_mxheadless, anonymous, with MODX's settings", with_database, limit=LIMIT)
         add("mod_mxheadless, a cached key", with_database, headers=key, limit=LIMIT + 1)
+        add("mod_mxheadless, logged in", with_database, headers=login, limit=LIMIT)
         add("mod_mxheadless, a query of five parameters", ON, API + QUERY, limit=LIMIT)
         add("mod_mxheadless, a query of 8 KB", ON, API + LONG_QUERY, limit=LIMIT)
         add("mod_mxheadless, two lines in .htaccess", "", htaccess=ON, limit=LIMIT)

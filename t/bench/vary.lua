@@ -1,4 +1,5 @@
--- For wrk: cycles through so many clients (by X-Forwarded-For), hosts, paths or invented keys.
+-- For wrk: cycles through so many clients (by X-Forwarded-For), hosts, paths, or invented keys
+-- or cookies. With any other word it repeats one request.
 local what, count
 local turn = 0
 
@@ -16,7 +17,9 @@ function request()
         wrk.headers["Host"] = "site" .. turn .. ".example"
     elseif what == "keys" then
         wrk.headers["X-API-Key"] = string.format("mxh_%016x_%032x", turn, turn)
-    else
+    elseif what == "cookies" then
+        wrk.headers["Cookie"] = string.format("PHPSESSID=%026x", turn)
+    elseif what == "paths" then
         path = path .. "/" .. turn
     end
     return wrk.format(nil, path)
