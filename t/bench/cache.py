@@ -75,7 +75,8 @@ def in_front(php, make_proxy):
 
 
 def nginx(workspace, origin):
-    return peers.Nginx(workspace, f"location / {{ proxy_cache api; proxy_pass http://127.0.0.1:{origin}; }}",
+    return peers.Nginx(workspace,
+                       f"location / {{ proxy_cache api; proxy_pass http://127.0.0.1:{origin}; }}",
                        f"proxy_cache_path {workspace.directory('answers')} keys_zone=api:8m;")
 
 

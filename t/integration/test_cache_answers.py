@@ -185,8 +185,8 @@ def test_an_answer_of_a_megabyte_is_stored_and_given_over_http2(serve):
 
     miss = client.request_http2("GET", PAGE, php_gives(padding=1048000))
 
-    assert [(outcome(hit), hit.body) for hit in (client.request_http2("GET", PAGE), client.get(PAGE))
-            ] == [(HIT, miss.body)] * 2
+    for hit in client.request_http2("GET", PAGE), client.get(PAGE):
+        assert (outcome(hit), hit.body) == (HIT, miss.body)
 
 
 @pytest.mark.parametrize("way", ["mod_php", "action"])

@@ -242,7 +242,7 @@ def test_concurrent_reads_on_two_hosts_are_never_stale(httpd, site, database, me
             if way == "elsewhere":
                 database.run_together(
                     ("UPDATE {site_content} SET pagetitle = ? WHERE id = ?", version, id),
-                    ("INSERT INTO {manager_log} (`action`, item) VALUES ('resource_update', ?)", id))
+                    ("INSERT INTO {manager_log} (`action`, item) VALUES ('update', ?)", id))
             else:
                 (write_through_api if way == "api" else save_in_manager)(clients[host], version, id)
                 history.complete[host][id] = version

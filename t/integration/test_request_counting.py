@@ -47,11 +47,9 @@ def test_an_upgrade_to_http2_spends_one(httpd, site):
 
 
 def test_a_blocked_client_cannot_go_on_trying_passwords(httpd, site):
-    server = httpd(site.main_server(LIMIT_OF_ONE, """
-        AuthType Basic
-        AuthName staff
-        AuthUserFile /dev/null""").replace("all granted", "valid-user"),
-        modules=["auth_basic", "authn_core", "authn_file", "authz_user"], expect_log="not found")
+    config = site.main_server(LIMIT_OF_ONE, "AuthType Basic\nAuthName API\nAuthUserFile /dev/null")
+    server = httpd(config.replace("all granted", "valid-user"), expect_log="not found",
+                   modules=["auth_basic", "authn_core", "authn_file", "authz_user"])
 
     tried, refused = [server.client.get(API, {"Authorization": "Basic YTpi"}) for _ in range(2)]
 
