@@ -13,6 +13,18 @@ bool mxh_span_spells(mxh_span_t span, const char *word)
     return span.size == strlen(word) && apr_cstr_casecmpn(span.data, word, span.size) == 0;
 }
 
+bool mxh_span_is_among(mxh_span_t span, const char *words)
+{
+    mxh_span_t list = mxh_span(words), word;
+
+    while (mxh_span_next_word(&list, &word)) {
+        if (span.size == word.size && apr_cstr_casecmpn(span.data, word.data, span.size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 mxh_span_t mxh_span_trim(mxh_span_t span)
 {
     while (span.size && mxh_is_blank(span.data[0])) {

@@ -35,6 +35,9 @@ static inline bool mxh_span_equals(mxh_span_t a, mxh_span_t b)
 /* Whether it is `word`, in any case. */
 bool mxh_span_spells(mxh_span_t span, const char *word);
 
+/* Whether it is one of a list's words, in any case. */
+bool mxh_span_is_among(mxh_span_t span, const char *words);
+
 /* Without any run of `c` at its end. */
 static inline mxh_span_t mxh_span_chop(mxh_span_t span, char c)
 {

@@ -10,14 +10,15 @@ typedef struct {
     apr_uint64_t server; /* the same for databases that fail together */
     bool is_sqlite;
     bool is_tenants; /* the login is from .htaccess */
-    char parameters[2 * MXH_MAX_PARAMETER_BYTES + 2];
+    char parameters[MXH_MAX_PARAMETER_BYTES + MXH_MAX_LOGIN_BYTES + 2]; /* see db/parameters.h */
     char table_prefix[MXH_MAX_TABLE_PREFIX_BYTES + 1];
 } mxh_database_t;
 
 /* These return NULL, or what is wrong. No message quotes a password. */
 
-/* Checks an administrator's apr_dbd parameters for the mysql driver. */
-const char *mxh_database_check_parameters(const char *parameters, apr_pool_t *pool);
+/* Sets MXH_TENANT_SERVER. */
+const char *mxh_database_set_server(mxh_settings_t *settings, const char *parameters,
+                                    apr_pool_t *pool);
 
 /* Sets MXH_DATABASE. */
 const char *mxh_database_set(mxh_settings_t *settings, const char *driver, const char *parameters,
@@ -26,9 +27,6 @@ const char *mxh_database_set(mxh_settings_t *settings, const char *driver, const
 /* Sets MXH_DATABASE_LOGIN. No value can add a connection parameter. */
 const char *mxh_database_set_login(mxh_settings_t *settings, const char *name, const char *user,
                                    const char *password, apr_pool_t *pool);
-
-/* Whether apr_dbd can carry this as one value. */
-bool mxh_database_value_is_plain(const char *value);
 
 /* The digest alone, cheaply. 0 where the layers name no database. */
 apr_uint64_t mxh_database_digest(const mxh_layers_t *layers);

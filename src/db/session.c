@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <apr_buckets.h>
+#include <apr_cstr.h>
 #include <apr_dbd.h>
 #include <apr_strings.h>
 #include <apr_user.h>
@@ -15,11 +16,16 @@
 #include "base/clock.h"
 #include "base/mask.h"
 #include "db/client_library.h"
+#include "db/parameters.h"
 
 #define MAX_RESULT_BYTES ((apr_size_t)40 * 1024 * 1024)
 
 /* The empty sql_mode keeps backslash escapes working, and lets no odd character block a write. */
-#define MYSQL_SESSION "SET NAMES utf8mb4, sql_mode = '', autocommit = 1"
+#define MYSQL_SESSION "SET NAMES %s, sql_mode = '', autocommit = 1%s"
+#define USUAL_CHARSET "utf8mb4"
+
+/* Texts are escaped byte by byte, so the server must read them so, even in GBK or Shift JIS. */
+#define BYTEWISE ", character_set_client = binary"
 
 /* MySQL cannot wait less than a second for a table, and ignores MariaDB's part. */
 #define MYSQL_IMPATIENCE                                                                           \
@@ -116,6 +122,13 @@ static bool is_unix_socket(int socket)
     return address.ss_family == AF_UNIX;
 }
 
+static const char *parameter(const mxh_db_t *db, const char *name, apr_pool_t *pool)
+{
+    const char *value = apr_table_get(mxh_parameters_read(db->database.parameters, pool), name);
+
+    return value ? value : "";
+}
+
 /* The plugins unix_socket and auth_socket ignore the password. They admit the Unix user who has the
  * login's name, or whom the account's definition names. */
 static bool is_own_login(mxh_db_t *db)
@@ -127,67 +140,80 @@ static bool is_own_login(mxh_db_t *db)
         return false;
     }
     const char *definition = rows->count ? mxh_db_text(rows->items[0][0]) : "";
-    bool is_borrowed =
-        (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
-        && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
-        && (mxh_span_equals(mxh_database_parameter(&db->database, "user"), mxh_span(name))
-            || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
+    bool is_borrowed = (strstr(definition, "unix_socket") || strstr(definition, "auth_socket"))
+                       && apr_uid_name_get(&name, geteuid(), db->pool) == APR_SUCCESS
+                       && (strcmp(parameter(db, "user", db->pool), name) == 0
+                           || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
 
     return !is_borrowed
            || mxh_db_fail(db, "that login goes by httpd's Unix user, and is not for .htaccess");
 }
 
-static const char *mysql_parameters(const mxh_db_t *db)
+/* Both client libraries may go on in plain text where the server offers no TLS. */
+static bool is_encrypted(mxh_db_t *db)
 {
-    /* A group brings in the system's option files too, which must not choose the server. */
-    bool adds_group =
-        mxh_client_library_has_options() && !mxh_database_parameter(&db->database, "group").size;
+    const mxh_rows_t *rows = mxh_db_select(db, db->pool, "SHOW SESSION STATUS LIKE 'Ssl_cipher'");
 
-    /* A silent reconnect would lose the session's setup, and a transaction's first half. */
-    return apr_pstrcat(db->pool, adds_group ? "host=localhost;port=3306;" : "",
-                       db->database.parameters, adds_group ? ";group=client" : "", ";reconnect=0",
-                       NULL);
+    return rows
+           && ((rows->count && rows->items[0][1].size)
+               || mxh_db_fail(db, "TLS is asked for, but the server does not offer it"));
 }
 
-static bool open_session(mxh_db_t *db)
+static const char *names_of(const mxh_db_t *db)
 {
-    const char *parameters = db->database.parameters, *reason = NULL, *setup;
-    bool patient = db->manner == MXH_DB_PATIENT;
+    const char *charset = parameter(db, "charset", db->pool);
 
-    /* The configuration before a restart may not have needed it. */
-    if (!db->driver) {
-        return mxh_db_fail(db, "the driver is not loaded");
-    }
-    if (db->database.is_sqlite) {
-        /* SQLite would make an empty file. */
-        if (access(parameters, R_OK) != 0) {
-            apr_status_t status = APR_FROM_OS_ERROR(errno);
+    return !*charset || apr_cstr_casecmp(charset, USUAL_CHARSET) == 0
+               ? USUAL_CHARSET
+               : apr_pstrcat(db->pool, charset, BYTEWISE, NULL);
+}
 
-            return mxh_db_fail(db, "cannot read %s: %pm", parameters, &status);
-        }
-        setup = patient ? "PRAGMA busy_timeout = 5000" : "PRAGMA busy_timeout = 250";
-    }
-    else {
-        parameters = mysql_parameters(db);
-        setup = patient ? MYSQL_SESSION : MYSQL_SESSION MYSQL_IMPATIENCE;
-    }
-    if (apr_dbd_open_ex(db->driver, db->pool, parameters, &db->handle, &reason) != APR_SUCCESS) {
-        /* A handle that failed its first ping is closed, and its message freed with it. */
-        bool has_reason = reason && !db->handle;
+static bool open_mysql(mxh_db_t *db)
+{
+    const char *parameters = db->database.parameters;
+    const char *fault = mxh_client_library_open(db->driver, parameters, &db->handle, db->pool);
 
-        db->handle = NULL;
-        return mxh_db_fail(db, "%s", has_reason ? reason : "the connection was lost");
-    }
-    if (db->database.is_sqlite) {
-        return mxh_db_select(db, db->pool, "%s", setup) != NULL;
+    if (fault) {
+        return mxh_db_fail(db, "%s", fault);
     }
     int socket = mxh_client_library_socket(apr_dbd_native_handle(db->driver, db->handle));
 
     set_socket(db, socket);
     /* For programs that are started without a fork, as by PHP's exec(). */
     fcntl(socket, F_SETFD, FD_CLOEXEC);
-    return mxh_db_run(db, db->pool, "%s", setup) >= 0
+    return (mxh_parameters_tls(parameters) == MXH_TLS_OFF || is_encrypted(db))
+           && mxh_db_run(db, db->pool, MYSQL_SESSION, names_of(db),
+                         db->manner == MXH_DB_PATIENT ? "" : MYSQL_IMPATIENCE)
+                  >= 0
            && (!db->database.is_tenants || !is_unix_socket(socket) || is_own_login(db));
+}
+
+static bool open_sqlite(mxh_db_t *db)
+{
+    const char *file = db->database.parameters, *reason = NULL;
+
+    /* SQLite would make an empty file. */
+    if (access(file, R_OK) != 0) {
+        apr_status_t status = APR_FROM_OS_ERROR(errno);
+
+        return mxh_db_fail(db, "cannot read %s: %pm", file, &status);
+    }
+    if (apr_dbd_open_ex(db->driver, db->pool, file, &db->handle, &reason) != APR_SUCCESS) {
+        db->handle = NULL;
+        return mxh_db_fail(db, "%s", reason ? reason : "cannot open the file");
+    }
+    return mxh_db_select(db, db->pool, "PRAGMA busy_timeout = %d",
+                         db->manner == MXH_DB_PATIENT ? 5000 : 250)
+           != NULL;
+}
+
+static bool open_session(mxh_db_t *db)
+{
+    /* The configuration before a restart may not have needed it. */
+    if (!db->driver) {
+        return mxh_db_fail(db, "the driver is not loaded");
+    }
+    return db->database.is_sqlite ? open_sqlite(db) : open_mysql(db);
 }
 
 bool mxh_db_connect(mxh_db_t *db)
@@ -235,10 +261,9 @@ bool mxh_db_is_open(mxh_db_t *db)
 /* A session learns of a new grant on its database only by selecting it again. */
 static bool select_again(mxh_db_t *db, apr_pool_t *pool)
 {
-    mxh_span_t name = mxh_database_parameter(&db->database, "dbname");
+    const char *name = parameter(db, "dbname", pool);
 
-    return name.size && !memchr(name.data, '`', name.size)
-           && mxh_db_run(db, pool, "USE `%.*s`", (int)name.size, name.data) >= 0;
+    return *name && !strchr(name, '`') && mxh_db_run(db, pool, "USE `%s`", name) >= 0;
 }
 
 void mxh_db_recover(mxh_db_t *db, apr_pool_t *pool)

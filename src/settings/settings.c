@@ -69,7 +69,7 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
         {"MxHeadlessTablePrefix", NULL, MXH_TYPE_TABLE_PREFIX, TENANT, "modx_",
          0, MXH_MAX_TABLE_PREFIX_BYTES, "MODX's table prefix"},
     [MXH_DATABASE_LOGIN] =
-        {"MxHeadlessDatabaseLogin", NULL, MXH_TYPE_TEXT, TENANT, NULL, 0, MXH_MAX_PARAMETER_BYTES,
+        {"MxHeadlessDatabaseLogin", NULL, MXH_TYPE_TEXT, TENANT, NULL, 0, MXH_MAX_LOGIN_BYTES,
          "A database, a user and a password on the administrator's server"},
     [MXH_WEBHOOKS] =
         {"MxHeadlessWebhooks", NULL, MXH_TYPE_FLAG, TENANT, "On", 0, 0,

@@ -11,10 +11,15 @@ import pymysql
 
 from .database import Database
 from .server import Server, accepts_connections
-from .workspace import IS_ROOT, SERVER_USER
+from .workspace import IS_ROOT, SERVER_USER, hand_to_server_user
 
 # Recognised through the unix socket, so the server has no account without a password.
 ADMINISTRATOR = pwd.getpwuid(os.geteuid()).pw_name
+
+
+def quoted(text):
+    """As one argument of a directive."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 class MariaDb(Server):
@@ -39,6 +44,13 @@ class MariaDb(Server):
              f"--auth-root-socket-user={ADMINISTRATOR}"], capture_output=True, text=True)
         if setup.returncode:
             raise RuntimeError(f"mariadb-install-db failed:\n{setup.stdout}{setup.stderr}")
+
+    @classmethod
+    def with_tls(cls, workspace, authority):
+        certificate = authority.issue()
+        hand_to_server_user(certificate.key)
+        return cls(workspace, [f"--ssl-ca={authority.path}", f"--ssl-cert={certificate.path}",
+                               f"--ssl-key={certificate.key}"])
 
     def command(self):
         return ["/usr/sbin/mariadbd", *self._options, f"--socket={self.socket}",
@@ -81,7 +93,7 @@ class MariaDbDatabase(Database):
         self.server, self.name, self.user, self.password = server, name, name, password
         self.account = f"'{name}'@'%'"
         self.parameters = f"{server.parameters},user={name},pass={password},dbname={name}"
-        self.login_directive = f'MxHeadlessDatabaseLogin {name} {name} "{password}"'
+        self.login_directive = f"MxHeadlessDatabaseLogin {name} {name} {quoted(password)}"
         self.host = "127.0.0.1"
         self.dsn = f"mysql:host={self.host};port={server.port};dbname={name};charset=utf8mb4"
         server.query(f"CREATE DATABASE {name}")

@@ -104,10 +104,10 @@ def test_other_misplaced_directives_are_named(complaint):
     assert "MxHeadlessTenantDatabaseServer" in complaint("MxHeadlessDatabaseLogin db user secret")
 
 
-def test_a_password_that_apr_dbd_would_cut_is_explained_but_not_shown(complaint):
+def test_a_password_that_needs_quotes_is_explained_but_not_shown(complaint):
     for password in ("open;sesame", "open|sesame", "open,sesame", "open sesame"):
         message = complaint(f'MxHeadlessDatabase mysql "dbname=modx user=modx pass={password}"')
-        assert "MxHeadlessDatabase" in message and "group=" in message, password
+        assert "MxHeadlessDatabase" in message and "single quotes" in message, password
         assert "sesame" not in message
 
 

@@ -182,22 +182,6 @@ def test_a_login_needs_the_administrators_server(httpd, site):
     server.wait_for_log(HTACCESS_ERROR + ".*MxHeadlessTenantDatabaseServer")
 
 
-def test_a_login_cannot_add_connection_parameters(httpd, hosting, site):
-    server = httpd(hosting + site.virtual_host(), expect_log=HTACCESS_ERROR)
-    logins = [template.format(f'"hidden{separator}port=0"')
-              for template in ("{} user password", "shop {} password", "shop user {}")
-              for separator in " \t;|,"]
-    for login in logins:
-        site.htaccess(f"MxHeadless On\nMxHeadlessDatabaseLogin {login}")
-        assert server.client.get(API).status == 500, login
-    assert len(server.log_lines(r"MxHeadlessDatabaseLogin: .*no space, ';', '\|' or ','")) == 15
-
-    site.htaccess("MxHeadless On\nMxHeadlessDatabaseLogin shop user hidden port=0")
-    assert server.client.get(API).status == 500
-    assert server.log_lines("takes a database, a user and a password")
-    assert "hidden" not in server.error_log()
-
-
 def test_a_table_prefix_cannot_carry_sql(httpd, hosting, site):
     server = httpd(hosting + site.virtual_host(), expect_log=HTACCESS_ERROR)
     prefixes = ["other.modx_", "x`; DROP TABLE y; --", "x' OR '1", "x/**/", "%s", "a b", "x" * 33]

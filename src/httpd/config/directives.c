@@ -114,9 +114,15 @@ static const char *set_value(cmd_parms *cmd, mxh_settings_t *layer, mxh_setting_
     return takes(cmd, mxh_settings_parse(layer, id, text, cmd->pool));
 }
 
+/* Quotes inside them are their own. */
+static const char *parameters_of(const cmd_parms *cmd, const char *line)
+{
+    return *line == '"' || *line == '\'' ? join_words(cmd, line) : line;
+}
+
 static const char *set_database(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    const char *driver = ap_getword_conf(cmd->pool, &line), *parameters = join_words(cmd, line);
+    const char *driver = ap_getword_conf(cmd->pool, &line), *parameters = parameters_of(cmd, line);
     bool is_sqlite = ap_cstr_casecmp(driver, "sqlite3") == 0;
 
     if (!*parameters) {
@@ -133,13 +139,10 @@ static const char *set_database(cmd_parms *cmd, mxh_settings_t *layer, const cha
 
 static const char *set_tenant_server(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    const char *fault = mxh_database_check_parameters(join_words(cmd, line), cmd->pool);
+    const char *fault = mxh_database_set_server(layer, parameters_of(cmd, line), cmd->pool);
 
-    if (fault || (fault = mxh_db_load_driver(false, cmd->pool))) {
-        return explain(cmd, fault);
-    }
     mxh_needs.has_database = mxh_needs.has_tenant_server = true;
-    return set_value(cmd, layer, MXH_TENANT_SERVER, line);
+    return explain(cmd, fault ? fault : mxh_db_load_driver(false, cmd->pool));
 }
 
 static const char *set_login(cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,

@@ -18,7 +18,7 @@ typedef struct {
     void *memory;
 } retained_t;
 
-static void *retain(const char *name, apr_size_t size)
+void *mxh_retain(const char *name, apr_size_t size)
 {
     char key[64];
 
@@ -33,7 +33,7 @@ apr_status_t mxh_retain_digest_key(void)
     struct {
         bool is_set;
         unsigned char bytes[sizeof(mxh_digest_key)];
-    } *key = retain("digest key", sizeof(*key));
+    } *key = mxh_retain("digest key", sizeof(*key));
     apr_status_t status = APR_SUCCESS;
 
     if (!key->is_set) {
@@ -49,7 +49,7 @@ apr_status_t mxh_retain_digest_key(void)
 static void *attach(server_rec *s, const char *name, apr_size_t size, mxh_lay_out_fn *lay_out,
                     bool *is_new)
 {
-    retained_t *kept = retain(name, sizeof(*kept));
+    retained_t *kept = mxh_retain(name, sizeof(*kept));
     apr_uint64_t layout = mxh_digest_join(mxh_build_digest(), size);
     apr_shm_t *segment;
 

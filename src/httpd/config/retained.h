@@ -7,6 +7,9 @@
 
 #include "base/table.h"
 
+/* Memory of the parent's own, zeroed at first. Every build must read it alike. */
+void *mxh_retain(const char *name, apr_size_t size);
+
 /* The key of all digests. Before any directive is read, since values carry digests. */
 apr_status_t mxh_retain_digest_key(void);
 

@@ -11,6 +11,7 @@
 
 #include "db/client_library.h"
 #include "httpd/config/config.h"
+#include "httpd/config/retained.h"
 
 APLOG_USE_MODULE(mxheadless);
 
@@ -36,6 +37,18 @@ static apr_status_t make_sites_directory(const char *path)
                : APR_FROM_OS_ERROR(errno);
 }
 
+/* Children of the last configuration read the new file too, so it must name the same descriptor. */
+static apr_status_t write_options(const char *directory, apr_pool_t *pool)
+{
+    int *descriptor = mxh_retain("the descriptor of options", sizeof(*descriptor));
+
+    mxh_client_library_descriptor = *descriptor;
+
+    apr_status_t status = mxh_client_library_write_options(directory, pool);
+    *descriptor = mxh_client_library_descriptor;
+    return status;
+}
+
 void mxh_state_directory_prepare(server_rec *main_server, apr_pool_t *pconf)
 {
     const mxh_blob_t *named = mxh_config_server_value(main_server, MXH_STATE_DIRECTORY).blob;
@@ -46,17 +59,17 @@ void mxh_state_directory_prepare(server_rec *main_server, apr_pool_t *pconf)
         directory ? make_directory(directory, S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH)
                   : APR_EBADPATH;
 
-    if (status == APR_SUCCESS
-        && (status = mxh_client_library_write_options(directory, pconf)) == APR_SUCCESS) {
+    if (status == APR_SUCCESS && (status = write_options(directory, pconf)) == APR_SUCCESS) {
         status = make_sites_directory(sites);
     }
     mxh_state_directory = status == APR_SUCCESS ? directory : NULL;
     mxh_state_sites_directory = status == APR_SUCCESS ? sites : NULL;
     if (status != APR_SUCCESS) {
-        ap_log_error(APLOG_MARK, APLOG_WARNING, status, main_server,
-                     "cannot use the state directory %s: after a stop, tenants' webhooks wait for "
-                     "a visitor, and a "
-                     "connect to a database has no deadline. See MxHeadlessStateDirectory",
-                     directory);
+        ap_log_error(
+            APLOG_MARK, APLOG_WARNING, status, main_server,
+            "cannot use the state directory %s: after a stop, tenants' webhooks wait for "
+            "a visitor, and a "
+            "connect to a database has no deadline and no TLS. See MxHeadlessStateDirectory",
+            directory);
     }
 }

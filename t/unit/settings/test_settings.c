@@ -1,5 +1,7 @@
 #include "../unit.h"
 
+#include "db/parameters.h"
+#include "db/pdo.h"
 #include "modx/system_settings.h"
 #include "settings/packing.h"
 
@@ -137,36 +139,88 @@ TEST(settings_survive_packing)
 
 TEST(a_login_adds_no_parameter)
 {
-    const char *const hostile[] = {"a host=b", "a;host=b",  "a,sock=/b",
-                                   "a|port=1", "a\thost=b", "a\nb"};
-    mxh_settings_t tenant = {0};
-    mxh_layers_t layers = {settings_from("MxHeadlessTenantDatabaseServer host=db"), &tenant, NULL,
-                           NULL};
+    const char *const odd[] = {"a host=b", "a;host=b", "a,sock=/b",  "a|port=1", "a\thost=b",
+                               "a\nb",     "'",        "' host=b '", "\"a\"",    "';host=b;user='"};
+    mxh_settings_t admin = {0}, tenant = {0};
+    mxh_layers_t layers = {&admin, &tenant, NULL, NULL};
     mxh_database_t first, second;
 
-    for (apr_size_t i = 0; i < MXH_COUNT(hostile); i++) {
-        assert_non_null(mxh_database_set_login(&tenant, hostile[i], "u", "p", pool));
-        assert_non_null(mxh_database_set_login(&tenant, "d", hostile[i], "p", pool));
-        assert_non_null(mxh_database_set_login(&tenant, "d", "u", hostile[i], pool));
-    }
-    assert_null(mxh_database_set_login(&tenant, "d", "u", "host=b", pool));
-    assert_true(mxh_database_from_layers(&layers, &first));
-    assert_string_equal(first.parameters, "host=db;dbname=d;user=u;pass=host=b");
+    assert_null(mxh_database_set_server(&admin, "host=db sock='/open", pool));
+    for (apr_size_t i = 0; i < MXH_COUNT(odd); i++) {
+        assert_null(mxh_database_set_login(&tenant, odd[i], odd[i], odd[i], pool));
+        assert_true(mxh_database_from_layers(&layers, &first));
 
+        const apr_table_t *values = mxh_parameters_read(first.parameters, pool);
+        assert_int_equal(apr_table_elts(values)->nelts, 5);
+        assert_string_equal(apr_table_get(values, "host"), "db");
+        assert_string_equal(apr_table_get(values, "sock"), "'/open");
+        assert_string_equal(apr_table_get(values, "dbname"), odd[i]);
+        assert_string_equal(apr_table_get(values, "pass"), odd[i]);
+    }
     assert_null(mxh_database_set_login(&tenant, "d", "u", "other", pool));
     assert_true(mxh_database_from_layers(&layers, &second));
     assert_true(first.digest != second.digest && first.server == second.server);
 }
 
-TEST(parameters_that_the_driver_would_misread_are_refused)
+TEST(parameters_that_would_be_misread_are_refused)
 {
-    const char *const bad[] = {
-        "", "pass=sec ret", "pass=a;b", "password=a", "pass= user=a", "port=x", "=a"};
+    const char *const bad[] = {"",       "pass=sec ret", "pass=a;b",   "password=a",
+                               "port=x", "=a",           "pass='a b",  "pass= user=a",
+                               "ssl=no", "host='a b'",   "charset=a'b"};
+    mxh_settings_t settings = {0};
 
-    assert_null(mxh_database_check_parameters("HOST = db, port=3306; pass=a=b | user=c", pool));
+    assert_null(mxh_database_set(&settings, "mysql",
+                                 "HOST = db, port=3306; pass=a=b | user='c d' ssl=ON", pool));
     for (apr_size_t i = 0; i < MXH_COUNT(bad); i++) {
-        assert_non_null(mxh_database_check_parameters(bad[i], pool));
+        assert_non_null(mxh_database_set(&settings, "mysql", bad[i], pool));
     }
+}
+
+static const char *from_pdo(mxh_pdo_t pdo, const char *server)
+{
+    const char *parameters, *fault;
+
+    pdo.user = "u";
+    fault = mxh_pdo_parameters(&pdo, server, &parameters, pool);
+    return fault ? fault : parameters;
+}
+
+TEST(a_dsn_leads_where_it_leads_pdo)
+{
+    const char *const cases[][2] = {
+        {"dbname=d", "host=localhost"},
+        {"host=localhost;port=3307;dbname=d", "host=localhost"},
+        {"unix_socket=/a b;dbname=d", "host=localhost;sock='/a b'"},
+        {"host=db;unix_socket=/s; dbname=d", "host=db;port=3306"},
+        {"host=db;port=1;port=2;dbname=d", "host=db;port=2"},
+        {"host=localhost:3307;dbname=d", "host=127.0.0.1;port=3307"},
+        {"host=[::1]:3307;dbname=d", "host=::1;port=3307"},
+    };
+
+    for (apr_size_t i = 0; i < MXH_COUNT(cases); i++) {
+        assert_string_equal(
+            from_pdo((mxh_pdo_t){.dsn = apr_pstrcat(pool, "mysql:", cases[i][0], NULL)}, NULL),
+            apr_pstrcat(pool, cases[i][1], ";dbname=d;user=u;pass=;charset=default", NULL));
+    }
+    assert_string_equal(from_pdo((mxh_pdo_t){.dsn = "sqlite:/a"}, NULL),
+                        "is not for MySQL or MariaDB");
+    assert_string_equal(from_pdo((mxh_pdo_t){.dsn = "mysql:host=a"}, NULL), "names no database");
+}
+
+TEST(a_given_server_is_not_the_dsns_to_change)
+{
+    mxh_pdo_t pdo = {.dsn = "mysql:host=other;unix_socket=/s;dbname=d;;host=other",
+                     .init_command = "SET NAMES 'latin1' COLLATE latin1_bin",
+                     .ssl_ca = "/ca",
+                     .ssl_key = "/key",
+                     .skips_verification = true};
+
+    assert_string_equal(from_pdo(pdo, "host=db"),
+                        "host=db;dbname='d;host=other';user=u;pass=;charset=latin1;ssl=unverified;"
+                        "ssl-ca=/ca;ssl-key=/key");
+    assert_string_equal(
+        from_pdo(pdo, "ssl-ca=/own"),
+        "ssl-ca=/own;dbname='d;host=other';user=u;pass=;charset=latin1;ssl-key=/key");
 }
 
 RUN_TESTS(cmocka_unit_test(every_default_is_a_value_of_its_setting),
@@ -176,4 +230,6 @@ RUN_TESTS(cmocka_unit_test(every_default_is_a_value_of_its_setting),
           cmocka_unit_test(no_quota_passes_the_rate_ceiling),
           cmocka_unit_test(a_ceiling_keeps_only_the_tenants_networks_inside_it),
           cmocka_unit_test(settings_survive_packing), cmocka_unit_test(a_login_adds_no_parameter),
-          cmocka_unit_test(parameters_that_the_driver_would_misread_are_refused))
+          cmocka_unit_test(parameters_that_would_be_misread_are_refused),
+          cmocka_unit_test(a_dsn_leads_where_it_leads_pdo),
+          cmocka_unit_test(a_given_server_is_not_the_dsns_to_change))
