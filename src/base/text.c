@@ -120,40 +120,103 @@ void mxh_text_clean(char *out, apr_size_t capacity, mxh_span_t text)
     out[used] = '\0';
 }
 
-static bool read_number(const char *text, apr_int64_t *value, mxh_span_t *rest)
+bool mxh_text_integer(const char *text, apr_int64_t *value)
 {
     char *end;
 
     errno = 0;
     *value = strtoll(text, &end, 10);
-    *rest = mxh_span_trim(mxh_span(end));
-    return errno == 0 && end != text;
+    return errno == 0 && end != text && !mxh_span_trim(mxh_span(end)).size;
 }
 
-bool mxh_text_integer(const char *text, apr_int64_t *value)
-{
-    mxh_span_t rest;
+typedef struct {
+    const char *names;
+    apr_int64_t factor;
+} unit_t;
 
-    return read_number(text, value, &rest) && !rest.size;
+static apr_size_t count_digits(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+/* Takes a separator of thousands, if three digits follow it. A point could be a decimal one. */
+static bool take_separator(const char **text)
+{
+    static const char *const separators[] = {",", " ", "_", "'", "\u00a0", "\u202f", "\u2019"};
+
+    for (apr_size_t i = 0; i < MXH_COUNT(separators); i++) {
+        const char *group = apr_cstr_skip_prefix(*text, separators[i]);
+
+        if (group && count_digits(group) == 3) {
+            *text = group;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_digits(const char **text, apr_int64_t *value)
+{
+    bool fits = apr_isdigit(**text);
+
+    for (; fits && apr_isdigit(**text); ++*text) {
+        fits = !__builtin_mul_overflow(*value, 10, value)
+               && !__builtin_add_overflow(*value, **text - '0', value);
+    }
+    return fits;
+}
+
+/* A bare number has the first unit. One with a named unit may have one or two decimals, which
+ * cannot be thousands, as long as the result is whole. */
+static bool read_quantity(const char *text, const unit_t *units, apr_size_t count,
+                          apr_int64_t *value)
+{
+    apr_int64_t divisor = 1;
+
+    text = mxh_span_trim(mxh_span(text)).data;
+    text += *text == '+';
+    *value = 0;
+
+    bool may_group = *text != '0' && count_digits(text) <= 3, fits = take_digits(&text, value);
+    while (fits && may_group && take_separator(&text)) {
+        fits = take_digits(&text, value);
+    }
+    if (fits && (*text == '.' || *text == ',') && count_digits(text + 1) <= 2) {
+        divisor = count_digits(++text) == 1 ? 10 : 100;
+        fits = take_digits(&text, value);
+    }
+    mxh_span_t name = mxh_span_trim(mxh_span(text));
+    for (apr_size_t i = 0; fits && i < count; i++) {
+        if (name.size ? mxh_span_is_among(name, units[i].names) : divisor == 1) {
+            fits = !__builtin_mul_overflow(*value, units[i].factor, value) && *value % divisor == 0;
+            *value /= divisor;
+            return fits;
+        }
+    }
+    return false;
+}
+
+bool mxh_text_number(const char *text, apr_int64_t *value)
+{
+    return mxh_text_integer(text, value) || read_quantity(text, &(unit_t){"", 1}, 1, value);
+}
+
+bool mxh_text_size(const char *text, apr_int64_t *bytes)
+{
+    static const unit_t units[] = {
+        {"B", 1}, {"K KB KiB", 1 << 10}, {"M MB MiB", 1 << 20}, {"G GB GiB", 1 << 30}};
+
+    return read_quantity(text, units, MXH_COUNT(units), bytes);
 }
 
 bool mxh_text_duration(const char *text, apr_int64_t bare_ms, apr_int64_t *ms)
 {
-    const struct {
-        const char *suffix;
-        apr_int64_t ms;
-    } units[] = {{"", bare_ms},  {"ms", 1},      {"s", 1000},    {"mi", 60000},
-                 {"min", 60000}, {"h", 3600000}, {"d", 86400000}};
-    apr_int64_t count;
-    mxh_span_t suffix;
+    const unit_t units[] = {{"", bare_ms},
+                            {"ms", 1},
+                            {"s sec second seconds", 1000},
+                            {"m mi min minute minutes", 60000},
+                            {"h hour hours", 3600000},
+                            {"d day days", 86400000}};
 
-    if (!read_number(text, &count, &suffix) || count < 0) {
-        return false;
-    }
-    for (apr_size_t i = 0; i < MXH_COUNT(units); i++) {
-        if (mxh_span_spells(suffix, units[i].suffix)) {
-            return !__builtin_mul_overflow(count, units[i].ms, ms);
-        }
-    }
-    return false;
+    return read_quantity(text, units, MXH_COUNT(units), ms);
 }

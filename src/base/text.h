@@ -66,7 +66,13 @@ void mxh_text_clean(char *out, apr_size_t capacity, mxh_span_t text);
 /* A whole number, with optional blanks around it. */
 bool mxh_text_integer(const char *text, apr_int64_t *value);
 
-/* A time in milliseconds: a whole number with ms, s, mi, min, h or d, else of `bare_ms` each. */
+/* These three are for what people type, and let digits be grouped: 1,000 or 1 000. */
+bool mxh_text_number(const char *text, apr_int64_t *value);
+
+/* Bytes, or a number with K, M or G, which go by 1024, with or without B. */
+bool mxh_text_size(const char *text, apr_int64_t *bytes);
+
+/* A time in milliseconds: a number with ms, s, m, h or d, else of `bare_ms` each. */
 bool mxh_text_duration(const char *text, apr_int64_t bare_ms, apr_int64_t *ms);
 
 #endif

@@ -91,8 +91,8 @@ bool mxh_setting_takes_ceiling(mxh_setting_id_t id)
     const mxh_setting_t *setting = &mxh_setting_table[id];
 
     return setting->scope == MXH_SCOPE_TENANT
-           && (setting->type == MXH_TYPE_NUMBER || setting->type == MXH_TYPE_SECONDS
-               || setting->type == MXH_TYPE_NETWORKS);
+           && (setting->type == MXH_TYPE_NUMBER || setting->type == MXH_TYPE_SIZE
+               || setting->type == MXH_TYPE_SECONDS || setting->type == MXH_TYPE_NETWORKS);
 }
 
 /* A ceiling binds tenants, not the administrator's own directive. */

@@ -36,10 +36,10 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
         {"MxHeadlessMaxConcurrent", NULL, MXH_TYPE_NUMBER, TENANT, "0", 0, LARGEST,
          "The site's requests that may wait for PHP at once; 0 is the server's bound alone"},
     [MXH_MAX_BODY_BYTES] =
-        {"MxHeadlessMaxBodyBytes", "max_body_bytes", MXH_TYPE_NUMBER, TENANT, "1048576",
+        {"MxHeadlessMaxBodyBytes", "max_body_bytes", MXH_TYPE_SIZE, TENANT, "1048576",
          0, APR_INT64_MAX, "The largest request body"},
     [MXH_MAX_URI_BYTES] =
-        {"MxHeadlessMaxUriBytes", "max_uri_bytes", MXH_TYPE_NUMBER, TENANT, "2048", 0, LARGEST,
+        {"MxHeadlessMaxUriBytes", "max_uri_bytes", MXH_TYPE_SIZE, TENANT, "2048", 0, LARGEST,
          "The longest path"},
     [MXH_MAX_LIMIT] =
         {"MxHeadlessMaxLimit", "max_limit", MXH_TYPE_NUMBER, TENANT, "100", 1, LARGEST,

@@ -87,6 +87,7 @@ typedef enum {
     MXH_TYPE_MODE,
     MXH_TYPE_FLAG,
     MXH_TYPE_NUMBER,
+    MXH_TYPE_SIZE, /* bytes */
     MXH_TYPE_SECONDS,
     MXH_TYPE_TIMEOUT,       /* milliseconds; a bare number is seconds */
     MXH_TYPE_SHORT_TIMEOUT, /* milliseconds, bare too */

@@ -86,11 +86,23 @@ static bool in_range(const mxh_setting_t *setting, apr_int64_t number)
 static const char *parse_number(const mxh_setting_t *setting, const char *text, mxh_value_t *value,
                                 apr_pool_t *pool)
 {
-    if (mxh_text_integer(text, &value->number) && in_range(setting, value->number)) {
+    if (mxh_text_number(text, &value->number) && in_range(setting, value->number)) {
         return NULL;
     }
     return apr_psprintf(pool, "a whole number from %" APR_INT64_T_FMT " to %" APR_INT64_T_FMT,
                         MXH_MAX(setting->min, 0), setting->max);
+}
+
+static const char *parse_size(const mxh_setting_t *setting, const char *text, mxh_value_t *value,
+                              apr_pool_t *pool)
+{
+    if (mxh_text_size(text, &value->number) && in_range(setting, value->number)) {
+        return NULL;
+    }
+    return apr_psprintf(pool,
+                        "a size from %" APR_INT64_T_FMT " to %" APR_INT64_T_FMT " bytes: a whole "
+                        "number, or a number with K, M or G",
+                        setting->min, setting->max);
 }
 
 static const char *parse_time(const mxh_setting_t *setting, const char *text, mxh_value_t *value,
@@ -107,7 +119,7 @@ static const char *parse_time(const mxh_setting_t *setting, const char *text, mx
     }
     return apr_psprintf(pool,
                         "a time from %" APR_INT64_T_FMT "%s to %" APR_INT64_T_FMT "s: a whole "
-                        "number of %s, or a number with ms, s, mi, h or d",
+                        "number of %s, or a number with ms, s, m, h or d",
                         setting->min, whole_seconds ? "s" : "ms", setting->max * unit / 1000,
                         bare_ms ? "milliseconds" : "seconds");
 }
@@ -241,6 +253,8 @@ static const char *parse_value(const mxh_setting_t *setting, char *text, mxh_val
         return parse_flag(text, value);
     case MXH_TYPE_NUMBER:
         return parse_number(setting, text, value, pool);
+    case MXH_TYPE_SIZE:
+        return parse_size(setting, text, value, pool);
     case MXH_TYPE_SECONDS:
     case MXH_TYPE_TIMEOUT:
     case MXH_TYPE_SHORT_TIMEOUT:
@@ -295,6 +309,7 @@ const char *mxh_settings_format(const mxh_settings_t *settings, mxh_setting_id_t
     case MXH_TYPE_FLAG:
         return mode_names[mxh_number(settings, id)];
     case MXH_TYPE_NUMBER:
+    case MXH_TYPE_SIZE:
     case MXH_TYPE_SECONDS:
         return apr_psprintf(pool, "%" APR_INT64_T_FMT, mxh_number(settings, id));
     case MXH_TYPE_TIMEOUT:

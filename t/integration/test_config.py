@@ -24,7 +24,7 @@ BAD_VALUES = {
                                                 "192.0.2.0/", "192.0.2.0/-1"]),
     "MxHeadlessTrustedProxies": ("list|CIDR", ["", "*", "192.0.2.1 proxy.example", "::/129"]),
     "MxHeadlessIPv6Prefix": ("1 to 128", ["0", "129", "wide"]),
-    "MxHeadlessMaxBodyBytes": ("whole number", ["-1", "big", "9" * 30]),
+    "MxHeadlessMaxBodyBytes": ("K, M or G", ["-1", "big", "9" * 30]),
     "MxHeadlessMaxUriBytes": ("whole number", ["-1"]),
     "MxHeadlessMaxLimit": ("whole number from 1", ["0"]),
     "MxHeadlessMaxOffset": ("whole number", ["-1"]),
@@ -134,8 +134,8 @@ def test_usual_spellings_are_accepted(complaint):
 
 def test_times_take_the_suffixes_of_httpd(httpd, site):
     server = httpd(site.main_server("MxHeadless On"))
-    times = {"90": 90, "45s": 45, "2mi": 120, "3min": 180, "1h": 3600, "30000ms": 30, '"75"': 75,
-             "2H": 7200}
+    times = {"90": 90, "45s": 45, "2mi": 120, "1m": 60, "3min": 180, "1h": 3600, "30000ms": 30,
+             '"75"': 75, "2H": 7200}
 
     for number, (typed, seconds) in enumerate(times.items()):
         site.htaccess(f"MxHeadlessRateLimitWindow {typed}")

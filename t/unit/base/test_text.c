@@ -30,9 +30,10 @@ TEST(durations_take_suffixes)
     const struct {
         const char *text;
         apr_int64_t ms;
-    } good[] = {{"5", 5000},      {"50ms", 50},    {" 2 S ", 2000},  {"3mi", 180000},
-                {"3min", 180000}, {"1h", 3600000}, {"2d", 172800000}};
-    const char *const bad[] = {"", "s", "-1", "1.5s", "5m", "5 s x", "9223372036854775807h"};
+    } good[] = {{"5", 5000},       {"50ms", 50},     {" 2 S ", 2000},
+                {"3mi", 180000},   {"3min", 180000}, {"1h", 3600000},
+                {"2d", 172800000}, {"5m", 300000},   {"1.5s", 1500}};
+    const char *const bad[] = {"", "s", "-1", "1.5", "0.5ms", "5 s x", "9223372036854775807h"};
     apr_int64_t ms;
 
     for (apr_size_t i = 0; i < MXH_COUNT(good); i++) {
