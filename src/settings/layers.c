@@ -73,7 +73,7 @@ mxh_mode_t mxh_layers_mode(const mxh_layers_t *layers)
 {
     if (mxh_layers_have_rate_ceiling(layers)
         && mxh_layers_admin_value(layers, MXH_MODE).number == MXH_ON) {
-        return MXH_ON;
+        return (mxh_mode_t)mxh_layers_bound_switch(layers, MXH_MODE, MXH_ON);
     }
     return (mxh_mode_t)mxh_layers_value(layers, MXH_MODE).number;
 }
@@ -91,11 +91,10 @@ bool mxh_setting_takes_ceiling(mxh_setting_id_t id)
     const mxh_setting_t *setting = &mxh_setting_table[id];
 
     return setting->scope == MXH_SCOPE_TENANT
-           && (setting->type == MXH_TYPE_NUMBER || setting->type == MXH_TYPE_SIZE
-               || setting->type == MXH_TYPE_SECONDS || setting->type == MXH_TYPE_NETWORKS);
+           && (!mxh_setting_is_blob(id) || setting->type == MXH_TYPE_NETWORKS);
 }
 
-/* A ceiling binds tenants, not the administrator's own directive. */
+/* A ceiling on a number binds tenants, not the administrator's own directive. */
 static bool is_admins_own(const mxh_layers_t *layers, mxh_setting_id_t id, apr_int64_t number)
 {
     return mxh_settings_has(layers->admin, id) && mxh_number(layers->admin, id) == number;
@@ -180,6 +179,9 @@ static void apply_ceilings(const mxh_layers_t *layers, mxh_settings_t *out, apr_
 
         if (mxh_setting_is_blob(id)) {
             out->values[id].blob = bound_networks(layers, out, id, pool);
+        }
+        else if (mxh_setting_is_switch(id)) {
+            out->values[id].number = mxh_layers_bound_switch(layers, id, mxh_number(out, id));
         }
         else if (MXH_BIT(id) & MXH_QUERY_LIMITS & ~out->given) {
             /* It would be left to PHP, where the tenant can set it freely. */

@@ -34,14 +34,28 @@ static inline mxh_layers_t mxh_layers_of_copy(const mxh_layers_copy_t *copy)
     return (mxh_layers_t){&copy->admin, &copy->tenant, &copy->ceiling, &copy->config_file};
 }
 
-/* The innermost directive's value, or the default, with no regard to MODX or ceilings. */
+/* A switch goes no further than its ceiling, whoever has set it. Shadow lies between Off and On. */
+static inline apr_int64_t mxh_layers_bound_switch(const mxh_layers_t *layers, mxh_setting_id_t id,
+                                                  apr_int64_t position)
+{
+    apr_int64_t most =
+        mxh_settings_has(layers->ceiling, id) ? mxh_number(layers->ceiling, id) : MXH_ON;
+
+    return most == MXH_ON || position == MXH_OFF ? position : most;
+}
+
+/* The innermost directive's value, or the default, with no regard to MODX, or to any ceiling but a
+ * switch's. */
 static inline mxh_value_t mxh_layers_value(const mxh_layers_t *layers, mxh_setting_id_t id)
 {
-    if (layers->tenant && layers->tenant->given & MXH_BIT(id)) {
-        return layers->tenant->values[id];
+    mxh_value_t value = mxh_settings_has(layers->tenant, id)  ? layers->tenant->values[id]
+                        : mxh_settings_has(layers->admin, id) ? layers->admin->values[id]
+                                                              : mxh_settings_defaults.values[id];
+
+    if (mxh_settings_has(layers->ceiling, id) && mxh_setting_is_switch(id)) {
+        value.number = mxh_layers_bound_switch(layers, id, value.number);
     }
-    return layers->admin && layers->admin->given & MXH_BIT(id) ? layers->admin->values[id]
-                                                               : mxh_settings_defaults.values[id];
+    return value;
 }
 
 static inline apr_uint64_t mxh_layers_given(const mxh_layers_t *layers)

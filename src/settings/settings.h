@@ -155,6 +155,12 @@ static inline bool mxh_setting_is_blob(mxh_setting_id_t id)
     return mxh_setting_table[id].type >= MXH_TYPE_TEXT;
 }
 
+static inline bool mxh_setting_is_switch(mxh_setting_id_t id)
+{
+    return mxh_setting_table[id].type == MXH_TYPE_MODE
+           || mxh_setting_table[id].type == MXH_TYPE_FLAG;
+}
+
 static inline bool mxh_settings_has(const mxh_settings_t *settings, mxh_setting_id_t id)
 {
     return settings && settings->given & MXH_BIT(id);

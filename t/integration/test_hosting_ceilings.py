@@ -5,6 +5,7 @@ import time
 import pytest
 
 from harness import Answer
+from harness.sender import hosting
 
 API = "/api/v1/resources"
 RATE_CEILING = "MxHeadless On\nMxHeadlessCeiling MxHeadlessRateLimitMax 3\n"
@@ -266,3 +267,43 @@ def test_a_bad_ceiling_is_a_configuration_error(httpd):
         check = server.check_config()
         assert check.returncode != 0, arguments
         assert "MxHeadlessCeiling" in check.stderr and message in check.stderr
+
+
+@pytest.mark.parametrize("ceiling, is_limited", [("MxHeadless Off", False),
+                                                 ("MxHeadless Shadow", False),
+                                                 ("MxHeadlessWebhooks Off", True)])
+def test_a_ceiling_of_off_holds_until_it_is_lifted(httpd, mariadb, make_database, make_tenant,
+                                                   receiver, ceiling, is_limited):
+    databases = {"held": make_database(), "lifted": make_database()}
+    tenants = {name: make_tenant(
+        name, f"MxHeadless On\nMxHeadlessWebhooks On\n{database.login_directive}",
+        f"MxHeadlessCeiling {ceiling.split()[0]} On" * (name == "lifted"))
+        for name, database in databases.items()}
+    rows = {name: database.queue(database.add_subscription(receiver.url))
+            for name, database in databases.items()}
+    server = httpd(f"{hosting(mariadb)}MxHeadlessCeiling MxHeadlessRateLimitMax 9\n"
+                   f"MxHeadlessCeiling {ceiling}\n{tenants['held']}{tenants['lifted']}")
+
+    assert [bool(server.client.post(API, "{}", tenant.host).quota)
+            for tenant in tenants.values()] == [is_limited, True]
+    databases["lifted"].wait_for_delivery(rows["lifted"], status="delivered")
+    assert databases["held"].delivery(rows["held"])["attempts"] == 0
+    assert len(receiver.requests) == 1
+
+
+def test_a_new_ceiling_stops_a_tenant_who_is_sending(httpd, mariadb, database, make_tenant,
+                                                     receiver):
+    tenant = make_tenant("her", f"MxHeadless On\n{database.login_directive}")
+    subscription = database.add_subscription(receiver.url)
+    first = database.queue(subscription)
+    server = httpd(hosting(mariadb) + str(tenant))
+    server.client.get(API)
+    database.wait_for_delivery(first, status="delivered")
+
+    server.reload(f"{hosting(mariadb)}MxHeadlessCeiling MxHeadless Off\n{tenant}")
+    database.queue(subscription)
+    tenant.write(tenant.root / ".htaccess", f"{database.login_directive}\nMxHeadless Onn")
+
+    assert server.client.post(API, "{}").status == 200
+    with pytest.raises(TimeoutError):
+        receiver.wait_for(2, timeout=0.4)

@@ -139,6 +139,28 @@ TEST(a_ceiling_keeps_only_the_tenants_networks_inside_it)
     assert_string_equal(resolved(&layers, "", MXH_TRUSTED_PROXIES), "127.0.0.1 10.1.0.0/16");
 }
 
+TEST(every_switch_of_a_tenant_stays_under_its_ceiling)
+{
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        const mxh_setting_t *setting = &mxh_setting_table[id];
+        mxh_settings_t on = {0}, off = {0};
+
+        if (!setting->directive || setting->scope != MXH_SCOPE_TENANT
+            || !mxh_setting_is_switch(id)) {
+            continue;
+        }
+        mxh_settings_put(&on, id, (mxh_value_t){.number = MXH_ON});
+        mxh_settings_put(&off, id, (mxh_value_t){.number = MXH_OFF});
+        mxh_settings_put(&off, MXH_RATE_MAX, (mxh_value_t){.number = 1});
+
+        mxh_layers_t held = {&on, &on, &off, NULL}, lifted = {NULL, &off, &on, NULL};
+        assert_true(mxh_setting_takes_ceiling(id));
+        assert_string_equal(resolved(&held, "", id), "Off");
+        assert_int_equal(mxh_layers_value(&held, id).number, MXH_OFF);
+        assert_string_equal(resolved(&lifted, "", id), "Off");
+    }
+}
+
 TEST(settings_survive_packing)
 {
     const mxh_settings_t *settings = settings_from("MxHeadlessPrefix /rest\nMxHeadlessRateLimitMax "
@@ -247,6 +269,7 @@ RUN_TESTS(cmocka_unit_test(every_default_is_a_value_of_its_setting),
           cmocka_unit_test(the_innermost_directive_wins_and_then_modx),
           cmocka_unit_test(no_quota_passes_the_rate_ceiling),
           cmocka_unit_test(a_ceiling_keeps_only_the_tenants_networks_inside_it),
+          cmocka_unit_test(every_switch_of_a_tenant_stays_under_its_ceiling),
           cmocka_unit_test(settings_survive_packing), cmocka_unit_test(a_login_adds_no_parameter),
           cmocka_unit_test(parameters_that_would_be_misread_are_refused),
           cmocka_unit_test(a_dsn_leads_where_it_leads_pdo),
