@@ -1,5 +1,7 @@
 #include "base/owner.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
@@ -13,56 +15,82 @@
 #define MAX_LINKS 40
 #define NO_GROUP 65534
 
-/* The length of the shortest start of `path` that is a link, or 0. */
-static apr_size_t find_link(const char *path, struct stat *link, apr_pool_t *pool)
-{
-    char *start = apr_pstrdup(pool, path);
-
-    for (apr_size_t size = 0; path[size];) {
-        size += 1 + strcspn(path + size + 1, "/");
-        start[size] = '\0';
-        if (lstat(start, link) == 0 && S_ISLNK(link->st_mode)) {
-            return size;
-        }
-        start[size] = path[size];
-    }
-    return 0;
-}
-
-/* The path with the link in its first `size` bytes replaced by its target. */
-static const char *follow_link(const char *path, apr_size_t size, apr_pool_t *pool)
-{
-    char *link = apr_pstrmemdup(pool, path, size), *slash = strrchr(link, '/');
-    char target[PATH_MAX] = "";
-
-    if (readlink(link, target, sizeof(target) - 1) < 0) {
-        return path;
-    }
-    *(*target == '/' || !slash ? link : slash + 1) = '\0';
-    return apr_pstrcat(pool, link, target, path + size, NULL);
-}
-
-mxh_ownership_t mxh_path_owner(const char *path, uid_t *owner, apr_pool_t *pool)
-{
+/* A walk down a path. Each step is examined by its descriptor, so that nobody can swap a link in
+ * and out behind it. */
+typedef struct {
+    int at;
     struct stat file;
+    const char *rest;
+    int links;
+    uid_t linkers[2]; /* the first two users but root whose links were followed, or 0 */
+} walk_t;
 
-    if (stat(path, &file) != 0) {
-        return MXH_PATH_MISSING;
-    }
-    *owner = file.st_uid;
-    for (int links = 0; links < MAX_LINKS; links++) {
-        apr_size_t size = find_link(path, &file, pool);
+static int open_step(int at, const char *name, struct stat *file)
+{
+    int step = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
-        if (!size) {
-            return MXH_PATH_OWNED;
-        }
-        if (file.st_uid != 0 && file.st_uid != *owner) {
-            *owner = file.st_uid;
-            break;
-        }
-        path = follow_link(path, size, pool);
+    if (step >= 0 && fstat(step, file) != 0) {
+        close(step);
+        return -1;
     }
-    return MXH_PATH_DIVERTED;
+    return step;
+}
+
+static bool follow_link(walk_t *walk, int link, uid_t linker, apr_pool_t *pool)
+{
+    char target[PATH_MAX] = "";
+    bool is_read = readlinkat(link, "", target, sizeof(target) - 1) > 0;
+
+    close(link);
+    if (linker != walk->linkers[0] && !walk->linkers[1]) {
+        walk->linkers[walk->linkers[0] != 0] = linker;
+    }
+    walk->rest = apr_pstrcat(pool, target, *walk->rest ? "/" : "", walk->rest, NULL);
+    errno = is_read ? ELOOP : errno;
+    return is_read && ++walk->links <= MAX_LINKS;
+}
+
+static bool take_step(walk_t *walk, apr_pool_t *pool)
+{
+    apr_size_t size = *walk->rest == '/' ? 1 : strcspn(walk->rest, "/");
+    struct stat file;
+    int step = open_step(walk->at, apr_pstrmemdup(pool, walk->rest, size), &file);
+
+    walk->rest += size + strspn(walk->rest + size, "/");
+    if (step < 0 || S_ISLNK(file.st_mode)) {
+        return step >= 0 && follow_link(walk, step, file.st_uid, pool);
+    }
+    if (walk->at >= 0) {
+        close(walk->at);
+    }
+    walk->at = step;
+    walk->file = file;
+    return true;
+}
+
+mxh_ownership_t mxh_path_open(const char *path, uid_t *owner, int *descriptor, apr_pool_t *pool)
+{
+    walk_t walk = {.at = AT_FDCWD, .rest = path};
+    mxh_ownership_t ownership = MXH_PATH_OWNED;
+
+    do {
+        ownership = take_step(&walk, pool) ? ownership : MXH_PATH_MISSING;
+    } while (*walk.rest && ownership == MXH_PATH_OWNED);
+
+    if (ownership == MXH_PATH_OWNED) {
+        uid_t other = walk.linkers[walk.linkers[0] == walk.file.st_uid];
+
+        *owner = other ? other : walk.file.st_uid;
+        ownership = other ? MXH_PATH_DIVERTED : ownership;
+    }
+    bool is_kept = descriptor && ownership == MXH_PATH_OWNED;
+    if (descriptor) {
+        *descriptor = is_kept ? walk.at : -1;
+    }
+    if (!is_kept && walk.at >= 0) {
+        close(walk.at);
+    }
+    return ownership;
 }
 
 gid_t mxh_user_group(uid_t user)

@@ -13,8 +13,14 @@ typedef enum {
     MXH_PATH_DIVERTED /* a link on the way belongs to a third user, who could aim it at anyone */
 } mxh_ownership_t;
 
-/* `owner` is that of what the path leads to, or of the link that diverts it. */
-mxh_ownership_t mxh_path_owner(const char *path, uid_t *owner, apr_pool_t *pool);
+/* `owner` is that of what the path leads to, or of the link that diverts it. `descriptor`
+ * is an O_PATH of that very file where it is MXH_PATH_OWNED, and else -1. */
+mxh_ownership_t mxh_path_open(const char *path, uid_t *owner, int *descriptor, apr_pool_t *pool);
+
+static inline mxh_ownership_t mxh_path_owner(const char *path, uid_t *owner, apr_pool_t *pool)
+{
+    return mxh_path_open(path, owner, NULL, pool);
+}
 
 /* The user's own group, or nobody's for a user that the system does not list. */
 gid_t mxh_user_group(uid_t user);

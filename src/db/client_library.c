@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <apr_strings.h>
+#include <openssl/x509.h>
 
 #include "base/files.h"
 #include "base/util.h"
@@ -87,7 +88,8 @@ static bool list_group(group_t *group, bool is_listed, apr_pool_t *pool)
         text = apr_pstrcat(pool, text, listed->text, NULL);
     }
     int file = mxh_file_in_memory(mxh_span(text));
-    bool is_done = file >= 0 && dup3(file, mxh_client_library_descriptor, O_CLOEXEC) >= 0;
+    bool is_done = file >= 0 && dup3(file, mxh_client_library_descriptor, O_CLOEXEC) >= 0
+                   && access(mxh_file_path(mxh_client_library_descriptor, pool), R_OK) == 0;
     pthread_mutex_unlock(&groups_mutex);
     if (file >= 0) {
         close(file);
@@ -115,19 +117,23 @@ static const char *add_option(const char *options, const char *name, const char 
     return apr_pstrcat(pool, options, name, "=\"", escaped, "\"\n", NULL);
 }
 
-/* Each library passes over the other's names. Given an authority, both check by it. */
+/* Oracle's library passes over the first two options. It checks the certificate, though not its
+ * names, wherever it is given an authority. */
 static const char *tls_options(const apr_table_t *values, mxh_tls_t tls, apr_pool_t *pool)
 {
-    static const char *const names[] = {"ssl-cert", "ssl-key", "ssl-cipher", "ssl-ca",
-                                        "ssl-capath"};
-    const apr_size_t authorities = 2;
-    bool verifies = tls == MXH_TLS_VERIFIED;
+    static const char *const names[] = {"ssl-cert", "ssl-key", "ssl-cipher"};
+    const char *file = apr_table_get(values, "ssl-ca"),
+               *directory = apr_table_get(values, "ssl-capath");
     const char *options =
-        verifies ? "ssl-enforce=1\nssl-verify-server-cert=1\nssl-mode=VERIFY_IDENTITY\n"
-                 : "ssl-enforce=1\nssl-verify-server-cert=0\nssl-mode=REQUIRED\n";
+        apr_psprintf(pool, "ssl-enforce=1\nssl-verify-server-cert=%d\n", tls == MXH_TLS_VERIFIED);
 
-    for (apr_size_t i = 0; i < MXH_COUNT(names) - (verifies ? 0 : authorities); i++) {
+    for (apr_size_t i = 0; i < MXH_COUNT(names); i++) {
         options = add_option(options, names[i], apr_table_get(values, names[i]), pool);
+    }
+    if (tls == MXH_TLS_VERIFIED) {
+        options = add_option(options, "ssl-ca",
+                             file || directory ? file : X509_get_default_cert_file(), pool);
+        options = add_option(options, "ssl-capath", directory, pool);
     }
     return options;
 }
@@ -200,7 +206,7 @@ const char *mxh_client_library_open(const apr_dbd_driver_t *driver, const char *
 
     const char *fault = list_group(&group, true, pool)
                             ? open_in_group(driver, carried, name, handle, pool)
-                            : "cannot make an option file in memory";
+                            : "cannot make an option file in memory, which takes /proc";
     list_group(&group, false, pool);
     return fault;
 }

@@ -146,7 +146,9 @@ static bool is_own_login(mxh_db_t *db)
                            || strstr(definition, apr_pstrcat(db->pool, "'", name, "'", NULL)));
 
     return !is_borrowed
-           || mxh_db_fail(db, "that login goes by httpd's Unix user, and is not for .htaccess");
+           || mxh_db_fail(
+               db,
+               "that login goes by httpd's Unix user, and is not for .htaccess or a site's files");
 }
 
 /* Both client libraries may go on in plain text where the server offers no TLS. */
@@ -172,6 +174,7 @@ static bool open_mysql(mxh_db_t *db)
 {
     const char *parameters = db->database.parameters;
     const char *fault = mxh_client_library_open(db->driver, parameters, &db->handle, db->pool);
+    bool is_chosen_by_site = db->database.is_tenants || db->database.is_from_files;
 
     if (fault) {
         return mxh_db_fail(db, "%s", fault);
@@ -185,7 +188,7 @@ static bool open_mysql(mxh_db_t *db)
            && mxh_db_run(db, db->pool, MYSQL_SESSION, names_of(db),
                          db->manner == MXH_DB_PATIENT ? "" : MYSQL_IMPATIENCE)
                   >= 0
-           && (!db->database.is_tenants || !is_unix_socket(socket) || is_own_login(db));
+           && (!is_chosen_by_site || !is_unix_socket(socket) || is_own_login(db));
 }
 
 static bool open_sqlite(mxh_db_t *db)
@@ -248,6 +251,12 @@ void mxh_db_destroy(mxh_db_t *db)
     mxh_db_disconnect(db);
     pthread_mutex_destroy(&db->socket_mutex);
     free(db);
+}
+
+void mxh_db_change(mxh_db_t *db, const mxh_database_t *database)
+{
+    mxh_db_disconnect(db);
+    db->database = *database;
 }
 
 bool mxh_db_is_open(mxh_db_t *db)

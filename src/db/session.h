@@ -36,6 +36,9 @@ bool mxh_db_connect(mxh_db_t *db); /* unless it is connected */
 void mxh_db_disconnect(mxh_db_t *db);
 void mxh_db_destroy(mxh_db_t *db);
 
+/* Disconnects, and goes by another login for the same driver from now on. */
+void mxh_db_change(mxh_db_t *db, const mxh_database_t *database);
+
 /* Whether it is connected, and the server has not hung up since. If it has, this disconnects. */
 bool mxh_db_is_open(mxh_db_t *db);
 

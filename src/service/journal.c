@@ -34,6 +34,17 @@ void mxh_journal_state(const mxh_journal_t *journal, mxh_database_state_t state)
     }
 }
 
+void mxh_journal_login(const mxh_journal_t *journal, const char *failure)
+{
+    mxh_recent_error_t *known = &journal->site->login_failure;
+
+    if (lock_statistics(journal)) {
+        known->time = failure ? mxh_clock_unix() : 0;
+        apr_cpystrn(known->text, failure ? failure : "", sizeof(known->text));
+        mxh_site_unlock(journal->site);
+    }
+}
+
 void mxh_journal_connected(const mxh_journal_t *journal, bool is_connected)
 {
     if (is_current(journal)) {

@@ -15,6 +15,9 @@ typedef struct {
 
 void mxh_journal_served(const mxh_journal_t *journal, bool is_served);
 void mxh_journal_state(const mxh_journal_t *journal, mxh_database_state_t state);
+
+/* Why the database could not be reached; NULL where it was. */
+void mxh_journal_login(const mxh_journal_t *journal, const char *failure);
 void mxh_journal_connected(const mxh_journal_t *journal, bool is_connected);
 
 void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *recorded,

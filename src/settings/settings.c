@@ -88,11 +88,11 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
          "Whether repeated reads are answered from shared memory"},
 
     [MXH_DATABASE] =
-        {"MxHeadlessDatabase", NULL, MXH_TYPE_TEXT, ADMIN, NULL, 0, MXH_MAX_PARAMETER_BYTES,
-         "An apr_dbd driver (mysql or sqlite3) and its parameters"},
+        {"MxHeadlessDatabase", NULL, MXH_TYPE_TEXT, TENANT, NULL, 0, MXH_MAX_PARAMETER_BYTES,
+         "modx, for the login in the site's own files; or mysql or sqlite3, and parameters"},
     [MXH_TENANT_SERVER] =
         {"MxHeadlessTenantDatabaseServer", NULL, MXH_TYPE_TEXT, ADMIN, NULL,
-         1, MXH_MAX_PARAMETER_BYTES, "The MySQL server for MxHeadlessDatabaseLogin"},
+         1, MXH_MAX_PARAMETER_BYTES, "The MySQL server on which tenants log in"},
     [MXH_SITE_NAME] =
         {"MxHeadlessSiteName", NULL, MXH_TYPE_TEXT, ADMIN, NULL, 1, 200,
          "Names the site's counters and metrics"},

@@ -168,8 +168,8 @@ static const char *parse_networks(const char *text, mxh_value_t *value, apr_pool
         if (!mxh_network_parse(word, apr_array_push(networks))) {
             return apr_psprintf(pool,
                                 "addresses or CIDR networks such as 192.0.2.1 or 2001:db8::/32, "
-                                "which \"%.*s\" is not",
-                                (int)MXH_MIN(word.size, 64), word.data);
+                                "which item %d is not",
+                                networks->nelts);
         }
     }
     value->blob =

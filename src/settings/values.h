@@ -13,7 +13,8 @@ void mxh_settings_init(apr_pool_t *pool);
 
 const mxh_blob_t *mxh_blob_make(apr_pool_t *pool, const void *data, apr_size_t size);
 
-/* Sets one value from what a user typed. Returns NULL, or what the setting accepts. */
+/* Sets one value from what a user typed. Returns NULL, or what the setting accepts, which
+ * never quotes the text and so may be shown to anyone. */
 const char *mxh_settings_parse(mxh_settings_t *settings, mxh_setting_id_t id, const char *text,
                                apr_pool_t *pool);
 

@@ -7,7 +7,6 @@
 #include "db/database.h"
 
 #define MXH_SITE_NAME_SIZE 384
-#define MXH_PATH_SIZE 512
 #define MXH_URL_SIZE 640
 #define MXH_TENANT_SETTINGS_BYTES 1024
 

@@ -87,6 +87,7 @@ static void write_profile(mxh_registry_t *registry, mxh_site_t *site, const mxh_
             (mxh_health_t){.configuration_logged_at = site->health.configuration_logged_at};
         site->outbox.is_served = site->outbox.knows_backlog = false;
         site->outbox.is_stalled = false;
+        site->login_failure.time = 0;
     }
     site->file_watch.stamp = 0;
     site->profile = *profile;

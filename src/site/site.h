@@ -57,6 +57,7 @@ typedef struct {
     mxh_request_statistics_t requests;
 
     /* Under the lock. */
+    mxh_recent_error_t login_failure; /* why the last connect failed; its time is 0 if it did not */
     mxh_outbox_statistics_t outbox;
     mxh_profile_t profile;
     mxh_known_settings_t settings;

@@ -56,7 +56,7 @@ BAD_VALUES = {
     "MxHeadlessWebhookConcurrency": ("1 to 256", ["", "0", "8 0", "1 2 3"]),
 }
 FOR_THE_ADMINISTRATOR = [
-    "MxHeadlessDatabase sqlite3 site.db", 'MxHeadlessTenantDatabaseServer "host=127.0.0.1"',
+    'MxHeadlessTenantDatabaseServer "host=127.0.0.1"',
     "MxHeadlessSiteName other", "MxHeadlessCeiling MxHeadlessRateLimitMax 5",
     "MxHeadlessCounters 64", "MxHeadlessMemcached /missing.sock", "MxHeadlessMemcachedTimeout 5",
     "MxHeadlessWebhookAllowPrivate On", "MxHeadlessWebhookAllowNetworks 10.0.0.0/8",
@@ -225,14 +225,6 @@ def test_htaccess_cannot_give_the_directives_of_the_administrator(httpd, site, o
         site.htaccess(line)
         assert server.client.get(API).status == 500, line
         assert server.log_lines(rf"\.htaccess: {line.split()[0]}\b"), line
-
-
-def test_a_bad_value_in_htaccess_is_explained_in_the_log(httpd, site):
-    server = httpd(site.main_server())
-    site.htaccess("MxHeadlessRateLimitMax many")
-
-    assert server.client.get(API).status == 500
-    assert server.wait_for_log("MxHeadlessRateLimitMax takes a whole number")
 
 
 def test_htaccess_needs_allow_override_file_info(httpd, site):

@@ -78,3 +78,14 @@ def test_text_is_read_in_the_named_charset(httpd, site, database, receiver, char
         directive(database, f"charset={charset}") + "\nMxHeadlessWebhookAllowNetworks 127.0.0.1"))
 
     assert receiver.wait_for()[0].json() == sent
+
+
+def test_headers_stay_bound_to_a_url_beyond_ascii_on_latin1(mxheadless, database, receiver):
+    flags = [f"--db={database.parameters},charset=latin1"]
+    subscription = database.add_subscription(receiver.url + "/cafÃ©")
+    mxheadless("edit", subscription, "--header=X-Token: a", *flags)
+    database.queue(subscription)
+
+    mxheadless("worker", "--allow-networks=127.0.0.1", *flags)
+
+    assert receiver.wait_for()[0].headers["X-Token"] == "a"

@@ -69,7 +69,7 @@ def test_the_page_on_hosting_lists_what_takes_a_ceiling(httpd):
     message = httpd("MxHeadlessCeiling", start=False).check_config().stderr
     section = (DOCS / "shared-hosting.md").read_text().split("## Ceilings")[1].split("\n#")[0]
     table = "".join(line.split("|")[1] for line in section.splitlines() if line.startswith("|"))
-    assert set(re.findall(r"MxHeadless\w+", table)) == set(message.partition("one of:")[2].split())
+    assert set(re.findall(r"MxHeadless\w*", table)) == set(message.partition("one of:")[2].split())
 
 
 def test_the_page_on_status_lists_the_metrics(httpd):

@@ -9,6 +9,7 @@ import pytest
 from harness import MariaDb, Relay, in_parallel, wait_until
 from harness.sender import hosting
 from harness.server import count_connections, count_entries
+from harness.tenant import readers
 
 API = "/api/v1/resources"
 SERVICE_CONNECTIONS = 16
@@ -49,7 +50,7 @@ def test_sites_share_threads_and_connections(httpd, workspace, mariadb, make_dat
     server = httpd(ONE_CHILD + hosting(relay) + "".join(
         make_host(database.name, database.login_directive) for database in databases))
     server.client.get("/")
-    [child] = server.child_pids()
+    [child] = set(server.child_pids()) - set(readers(server))
     threads_before = count_entries(child, "task")
 
     def is_done():

@@ -7,7 +7,6 @@ from harness.workspace import hand_to_server_user
 
 API = "/api/v1/resources"
 ADMINISTRATORS_DIRECTIVES = [
-    'MxHeadlessDatabase sqlite3 "/tmp/another-site.db"',
     'MxHeadlessTenantDatabaseServer "host=127.0.0.1"',
     "MxHeadlessSiteName another-site",
     "MxHeadlessCeiling MxHeadlessRateLimitMax 9999",
@@ -23,6 +22,7 @@ ADMINISTRATORS_DIRECTIVES = [
     "MxHeadlessStatus On",
     "MxHeadlessCatcher /tmp",
 ]
+MISTAKE = r"\.htaccess, line \d+: "
 HTACCESS_ERROR = r"core:alert.*\.htaccess: "
 
 
@@ -179,23 +179,22 @@ def test_a_login_needs_the_administrators_server(httpd, site):
     site.htaccess("MxHeadless On\nMxHeadlessDatabaseLogin shop shop secret")
     server = httpd(site.virtual_host())
     assert server.client.get(API).status == 500
-    server.wait_for_log(HTACCESS_ERROR + ".*MxHeadlessTenantDatabaseServer")
+    server.wait_for_log(MISTAKE + ".*MxHeadlessTenantDatabaseServer")
 
 
 def test_a_table_prefix_cannot_carry_sql(httpd, hosting, site):
-    server = httpd(hosting + site.virtual_host(), expect_log=HTACCESS_ERROR)
+    server = httpd(hosting + site.virtual_host(), expect_log=[MISTAKE, "Access denied"])
     prefixes = ["other.modx_", "x`; DROP TABLE y; --", "x' OR '1", "x/**/", "%s", "a b", "x" * 33]
     for prefix in prefixes:
         site.htaccess(f'MxHeadlessDatabaseLogin shop shop secret\nMxHeadlessTablePrefix "{prefix}"')
-        assert server.client.get(API).status == 500, prefix
-    assert len(server.log_lines("MxHeadlessTablePrefix takes letters, digits")) == len(prefixes)
+        assert "TablePrefix takes letters" in server.client.get(API).json()["detail"], prefix
 
 
 def test_a_tenant_cannot_pick_tables_in_the_administrators_database(httpd, site, sqlite):
     site.htaccess("MxHeadlessTablePrefix other_")
     server = httpd(site.virtual_host(f"MxHeadless On\n{sqlite.directive}"))
     assert server.client.get(API).status == 500
-    server.wait_for_log(HTACCESS_ERROR + "MxHeadlessTablePrefix.*MxHeadlessDatabaseLogin")
+    server.wait_for_log(MISTAKE + "MxHeadlessTablePrefix.*MxHeadlessDatabaseLogin")
 
 
 def test_a_table_prefix_goes_when_its_login_is_overridden(httpd, hosting, make_site, make_database):

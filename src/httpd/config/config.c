@@ -9,6 +9,7 @@
 #include <apr_strings.h>
 
 #include "base/digest.h"
+#include "base/util.h"
 #include "db/database.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -32,8 +33,11 @@ void *mxh_config_create(apr_pool_t *pool, char *directory)
 
 void mxh_config_refresh(mxh_config_t *config)
 {
-    config->mode = mxh_layers_mode(&config->layers);
+    config->mode = config->mistake && mxh_layers_bound_switch(&config->layers, MXH_MODE, MXH_ON)
+                       ? MXH_ON
+                       : mxh_layers_mode(&config->layers);
     config->database = mxh_database_digest(&config->layers);
+    config->is_database_at_home = config->database && mxh_database_is_at_home(&config->layers);
 }
 
 void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
@@ -48,6 +52,9 @@ void *mxh_config_merge(apr_pool_t *pool, void *outer_config, void *inner_config)
                                              : outer->login_file;
     merged->database_directory =
         inner->database_directory ? inner->database_directory : outer->database_directory;
+    merged->mode_directory = inner->mode_directory ? inner->mode_directory : outer->mode_directory;
+    merged->folder = inner->folder ? inner->folder : outer->folder;
+    merged->mistake = outer->mistake ? outer->mistake : inner->mistake;
     merged->page = inner->page ? inner->page : outer->page;
     mxh_config_refresh(merged);
     return merged;
@@ -64,6 +71,12 @@ void mxh_config_drop_login(request_rec *r)
     config->login_file = NULL;
     config->database_directory = NULL;
     mxh_config_refresh(config);
+}
+
+const char *mxh_mistake_detail(const mxh_mistake_t *mistake, apr_pool_t *pool)
+{
+    return apr_psprintf(pool, "Line %d of .htaccess: %s", mistake->line,
+                        ap_escape_quotes(pool, mistake->message));
 }
 
 static mxh_span_t root_span(const char *root)
@@ -207,10 +220,26 @@ static bool has_login(const server_rec *s)
     return found;
 }
 
+/* Such code could ask the reader for a neighbour's login, or find it in the child's memory. */
+static bool children_run_tenants_code(void)
+{
+    static const char *const modules[] = {"mod_php.c",  "mod_php7.c",   "mod_php5.c",
+                                          "mod_perl.c", "mod_python.c", "mod_lua.c"};
+
+    for (apr_size_t i = 0; i < MXH_COUNT(modules); i++) {
+        if (ap_find_linked_module(modules[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int mxh_config_check(apr_pool_t *pconf, server_rec *main_server)
 {
     mxh_needs.children_keep_root =
         ap_find_linked_module("mpm_itk.c") || ap_find_linked_module("mod_ruid2.c");
+    mxh_needs.service_has_process =
+        mxh_needs.children_keep_root || (mxh_needs.reads_files && children_run_tenants_code());
     for (server_rec *s = main_server; s; s = s->next) {
         if (!mxh_needs.has_tenant_server && has_login(s)) {
             ap_log_error(APLOG_MARK, APLOG_STARTUP | APLOG_EMERG, 0, NULL,

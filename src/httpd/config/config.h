@@ -23,14 +23,26 @@ typedef struct {
     const char *directory, *secret; /* the catcher's; the secret may be NULL */
 } mxh_page_t;
 
+/* A directive in .htaccess that could not be used. Anyone may be shown the message. */
+typedef struct {
+    const char *path;
+    int line;
+    const char *message;
+} mxh_mistake_t;
+
 typedef struct {
     mxh_layers_t layers;
-    mxh_mode_t mode;
-    apr_uint64_t database;              /* its digest, or 0 */
+    mxh_mode_t mode;       /* On where there is a mistake to tell of */
+    apr_uint64_t database; /* 0 for none. Its digest is mxh_place_database */
+    bool is_database_at_home;
     const char *htaccess;               /* the innermost with a directive of ours, or NULL */
     const mxh_login_file_t *login_file; /* or NULL where no tenant's login applies */
-    const char *database_directory;     /* the innermost that has a say in the database, or NULL */
+    const mxh_mistake_t *mistake;       /* or NULL */
     const mxh_page_t *page;             /* or NULL */
+
+    /* The innermost directory with any directive of ours, that switches us on, and with a say in
+     * the database; or NULL. */
+    const char *folder, *mode_directory, *database_directory;
 } mxh_config_t;
 
 typedef struct {
@@ -42,6 +54,8 @@ typedef struct {
 /* What the whole configuration asks of the server, gathered as its directives are read. */
 typedef struct {
     bool has_database, has_tenant_server;
+    bool reads_files; /* a site says "MxHeadlessDatabase modx", or a tenant could */
+    bool service_has_process;
     bool children_keep_root;       /* under mpm-itk and mod_ruid2, where a second thread is fatal */
     uid_t starting_user;           /* httpd stays this user unless it is root */
     apr_hash_t *hosts;             /* server_rec, by its mxh_host_t's digest */
@@ -63,6 +77,9 @@ void mxh_config_drop_login(request_rec *r);
 
 /* Once all is read: checks what no single directive can, and fills in the hosts. */
 int mxh_config_check(apr_pool_t *pconf, server_rec *main_server);
+
+/* For the detail of a problem, as the inside of a JSON string. It names no path. */
+const char *mxh_mistake_detail(const mxh_mistake_t *mistake, apr_pool_t *pool);
 
 static inline const mxh_config_t *mxh_config_of(const request_rec *r)
 {

@@ -4,65 +4,16 @@
 
 #include <apr_strings.h>
 
-#include "db/session.h"
+#include "base/util.h"
+#include "httpd/config/arguments.h"
+#include "httpd/config/database_directives.h"
 
 #define NOT_BELOW_DIRECTORY (NOT_IN_LOCATION | NOT_IN_FILES | NOT_IN_PROXY | NOT_IN_LIMIT)
-#define MAX_WORDS 3
 #define OTHER_DIRECTIVES 3
 #define DATABASE_SETTINGS                                                                          \
     (MXH_BIT(MXH_DATABASE) | MXH_BIT(MXH_DATABASE_LOGIN) | MXH_BIT(MXH_TABLE_PREFIX))
 
-/* A directive's arguments. Any beyond MAX_WORDS are only counted. */
-typedef struct {
-    int count;
-    const char *items[MAX_WORDS];
-} words_t;
-
 command_rec mxh_directives[MXH_SETTING_COUNT + OTHER_DIRECTIVES + 1];
-
-static bool in_htaccess(const cmd_parms *cmd)
-{
-    return cmd->pool == cmd->temp_pool;
-}
-
-static words_t split_words(const cmd_parms *cmd, const char *line)
-{
-    words_t words = {0, {"", "", ""}};
-
-    for (; *line; words.count++) {
-        const char *word = ap_getword_conf(cmd->pool, &line);
-
-        if (words.count < MAX_WORDS) {
-            words.items[words.count] = word;
-        }
-    }
-    return words;
-}
-
-/* The arguments without their quotes, as one text. */
-static const char *join_words(const cmd_parms *cmd, const char *line)
-{
-    apr_array_header_t *words;
-
-    if (!strpbrk(line, "\"'")) {
-        return line;
-    }
-    words = apr_array_make(cmd->pool, 4, sizeof(const char *));
-    while (*line) {
-        APR_ARRAY_PUSH(words, const char *) = ap_getword_conf(cmd->pool, &line);
-    }
-    return apr_array_pstrcat(cmd->pool, words, ' ');
-}
-
-static const char *takes(const cmd_parms *cmd, const char *accepted)
-{
-    return accepted ? apr_pstrcat(cmd->pool, cmd->cmd->name, " takes ", accepted, NULL) : NULL;
-}
-
-static const char *explain(const cmd_parms *cmd, const char *fault)
-{
-    return fault ? apr_pstrcat(cmd->pool, cmd->cmd->name, ": ", fault, NULL) : NULL;
-}
 
 /* A section's layer may be written to while its directives are being read. */
 static mxh_settings_t *open_layer(const mxh_settings_t **layer, apr_pool_t *pool)
@@ -100,118 +51,58 @@ static bool is_list(mxh_setting_id_t id)
 static const char *set_value(cmd_parms *cmd, mxh_settings_t *layer, mxh_setting_id_t id,
                              const char *line)
 {
-    const char *text = join_words(cmd, line);
+    const char *text = mxh_arguments_join(cmd, line);
 
     if (!*line && is_list(id)) {
-        return takes(cmd, "a list, separated by spaces or commas");
-    }
-    if (!*line && mxh_setting_table[id].type == MXH_TYPE_TABLE_PREFIX) {
-        return takes(cmd, "a prefix such as modx_, or \"\" for none");
+        return mxh_directive_takes(cmd, "a list, separated by spaces or commas");
     }
     if (is_list(id) && mxh_settings_has(layer, id)) {
         text = apr_pstrcat(cmd->pool, mxh_settings_format(layer, id, cmd->pool), " ", text, NULL);
     }
-    return takes(cmd, mxh_settings_parse(layer, id, text, cmd->pool));
+    return mxh_directive_takes(cmd, mxh_settings_parse(layer, id, text, cmd->pool));
 }
 
-/* Quotes inside them are their own. */
-static const char *parameters_of(const cmd_parms *cmd, const char *line)
+/* The manual's URLs all begin with /api/v1, and so people copy that. */
+static const char *set_prefix(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    return *line == '"' || *line == '\'' ? join_words(cmd, line) : line;
-}
+    const char *error = set_value(cmd, layer, MXH_PREFIX, line);
+    const char *last = error ? NULL : strrchr(mxh_text(layer, MXH_PREFIX).data, '/');
 
-static const char *set_database(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
-{
-    const char *driver = ap_getword_conf(cmd->pool, &line), *parameters = parameters_of(cmd, line);
-    bool is_sqlite = ap_cstr_casecmp(driver, "sqlite3") == 0;
+    if (last && strcmp(last, "/v1") == 0) {
+        const char *path = mxh_text(layer, MXH_PREFIX).data;
 
-    if (!*parameters) {
-        return takes(cmd, "a driver (mysql or sqlite3) and its parameters, such as mysql "
-                          "\"host=localhost dbname=modx user=modx pass=secret\"");
+        layer->values[MXH_PREFIX].blob = mxh_blob_make(cmd->pool, path, (apr_size_t)(last - path));
     }
-    if (is_sqlite && !(parameters = ap_server_root_relative(cmd->pool, parameters))) {
-        return takes(cmd, "the path of an SQLite file");
-    }
-    const char *fault = mxh_database_set(layer, driver, parameters, cmd->pool);
-    mxh_needs.has_database = true;
-    return explain(cmd, fault ? fault : mxh_db_load_driver(is_sqlite, cmd->pool));
-}
-
-static const char *set_tenant_server(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
-{
-    const char *fault = mxh_database_set_server(layer, parameters_of(cmd, line), cmd->pool);
-
-    mxh_needs.has_database = mxh_needs.has_tenant_server = true;
-    return explain(cmd, fault ? fault : mxh_db_load_driver(false, cmd->pool));
-}
-
-static const char *set_login(cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,
-                             const char *line)
-{
-    words_t words = split_words(cmd, line);
-
-    if (words.count != 3) {
-        return takes(cmd, "a database, a user and a password");
-    }
-    if (in_htaccess(cmd)) {
-        const mxh_config_t *host =
-            ap_get_module_config(cmd->server->lookup_defaults, &mxheadless_module);
-
-        if (!mxh_settings_has(host->layers.admin, MXH_TENANT_SERVER)
-            && !mxh_settings_has(
-                mxh_config_for_directory(cmd->server, cmd->path, cmd->pool)->layers.admin,
-                MXH_TENANT_SERVER)) {
-            return explain(cmd, "the server's administrator must first name a server with "
-                                "MxHeadlessTenantDatabaseServer");
-        }
-        config->login_file = mxh_login_file_note(cmd);
-    }
-    return explain(cmd, mxh_database_set_login(layer, words.items[0], words.items[1],
-                                               words.items[2], cmd->pool));
-}
-
-static bool is_followed_by(const ap_directive_t *directive, const char *name)
-{
-    while (directive && ap_cstr_casecmp(directive->directive, name) != 0) {
-        directive = directive->next;
-    }
-    return directive != NULL;
-}
-
-/* In the administrator's database, another prefix could be another site. */
-static const char *set_table_prefix(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
-{
-    if (in_htaccess(cmd) && !mxh_settings_has(layer, MXH_DATABASE_LOGIN)
-        && !is_followed_by(cmd->directive, mxh_setting_table[MXH_DATABASE_LOGIN].directive)) {
-        return explain(cmd, "in .htaccess it needs MxHeadlessDatabaseLogin in the same file");
-    }
-    return set_value(cmd, layer, MXH_TABLE_PREFIX, line);
+    return error;
 }
 
 static const char *set_ca_file(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    const char *path = ap_server_root_relative(cmd->pool, join_words(cmd, line));
+    const char *path = ap_server_root_relative(cmd->pool, mxh_arguments_join(cmd, line));
     apr_finfo_t file;
 
     if (!path || apr_stat(&file, path, APR_FINFO_TYPE, cmd->temp_pool) != APR_SUCCESS
         || file.filetype != APR_REG) {
-        return takes(cmd, "the path of an existing file of PEM certificates");
+        return mxh_directive_takes(cmd, "the path of an existing file of PEM certificates");
     }
-    return takes(cmd, mxh_settings_parse(layer, MXH_WEBHOOK_CA_FILE, path, cmd->pool));
+    return mxh_directive_takes(cmd,
+                               mxh_settings_parse(layer, MXH_WEBHOOK_CA_FILE, path, cmd->pool));
 }
 
 static const char *set_state_directory(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    const char *path = *line ? ap_server_root_relative(cmd->pool, join_words(cmd, line)) : NULL;
+    const char *path =
+        *line ? ap_server_root_relative(cmd->pool, mxh_arguments_join(cmd, line)) : NULL;
 
-    return takes(cmd, !path || mxh_settings_parse(layer, MXH_STATE_DIRECTORY, path, cmd->pool)
-                          ? "the path of a directory"
-                          : NULL);
+    return mxh_directive_takes(
+        cmd, !path || mxh_settings_parse(layer, MXH_STATE_DIRECTORY, path, cmd->pool)
+                 ? "the path of a directory"
+                 : NULL);
 }
 
 static const char *set_concurrency(cmd_parms *cmd, mxh_settings_t *layer, const char *line)
 {
-    words_t words = split_words(cmd, line);
+    mxh_words_t words = mxh_arguments_split(cmd, line);
 
     if (words.count > 2
         || mxh_settings_parse(layer, MXH_WEBHOOK_CONCURRENCY, words.items[0], cmd->pool)
@@ -240,18 +131,20 @@ static const char *set_memcached(cmd_parms *cmd, mxh_settings_t *layer, const ch
     return error;
 }
 
-static const char *set_in_layer(cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,
-                                mxh_setting_id_t id, const char *line)
+static const char *set_in_layer(cmd_parms *cmd, mxh_settings_t *layer, mxh_setting_id_t id,
+                                const char *line)
 {
     switch (id) {
     case MXH_DATABASE:
-        return set_database(cmd, layer, line);
+        return mxh_set_database(cmd, layer, line);
     case MXH_TENANT_SERVER:
-        return set_tenant_server(cmd, layer, line);
+        return mxh_set_tenant_server(cmd, layer, line);
     case MXH_DATABASE_LOGIN:
-        return set_login(cmd, config, layer, line);
+        return mxh_set_login(cmd, layer, line);
     case MXH_TABLE_PREFIX:
-        return set_table_prefix(cmd, layer, line);
+        return mxh_set_table_prefix(cmd, layer, line);
+    case MXH_PREFIX:
+        return set_prefix(cmd, layer, line);
     case MXH_WEBHOOK_CA_FILE:
         return set_ca_file(cmd, layer, line);
     case MXH_STATE_DIRECTORY:
@@ -270,6 +163,35 @@ static bool is_plain_directory(const char *path)
     return path && *path == '/' && !strpbrk(path, "*?[($");
 }
 
+/* What it means that the directive stands in this very section. */
+static void note_place(const cmd_parms *cmd, mxh_config_t *config, mxh_setting_id_t id)
+{
+    if (MXH_BIT(id) & DATABASE_SETTINGS) {
+        config->database_directory = config->folder;
+    }
+    if (id == MXH_MODE && mxh_layers_value(&config->layers, id).number != MXH_OFF) {
+        config->mode_directory = config->folder;
+    }
+    if (mxh_in_htaccess(cmd) && (id == MXH_DATABASE || id == MXH_DATABASE_LOGIN)) {
+        config->login_file = mxh_login_file_note(cmd);
+    }
+}
+
+/* An error would fail every page under the file. So it is kept, for the API's requests alone. */
+static void note_mistake(const cmd_parms *cmd, mxh_config_t *config, mxh_settings_t *layer,
+                         const char *error)
+{
+    const mxh_mistake_t mistake = {cmd->directive->filename, cmd->directive->line_num, error};
+
+    if (!config->mistake) {
+        config->mistake = apr_pmemdup(cmd->pool, &mistake, sizeof(mistake));
+    }
+    /* It must not be left to choose tables under the login of a file above. */
+    if (!mxh_settings_has(layer, MXH_DATABASE_LOGIN)) {
+        layer->given &= ~MXH_BIT(MXH_TABLE_PREFIX);
+    }
+}
+
 static const char *set_setting(cmd_parms *cmd, void *section, const char *line)
 {
     const mxh_setting_t *setting = cmd->info;
@@ -280,21 +202,27 @@ static const char *set_setting(cmd_parms *cmd, void *section, const char *line)
     if (error) {
         return error;
     }
-    if (in_htaccess(cmd)) {
-        config->htaccess = cmd->directive->filename;
+    mxh_settings_t *layer = open_layer(
+        mxh_in_htaccess(cmd) ? &config->layers.tenant : &config->layers.admin, cmd->pool);
+    if (!config->folder && (mxh_in_htaccess(cmd) || is_plain_directory(cmd->path))) {
+        config->folder = apr_pstrdup(cmd->pool, cmd->path);
     }
-    if (MXH_BIT(id) & DATABASE_SETTINGS && (in_htaccess(cmd) || is_plain_directory(cmd->path))) {
-        config->database_directory = apr_pstrdup(cmd->pool, cmd->path);
+    /* A password may begin with '#'. */
+    error = set_in_layer(cmd, layer, id,
+                         mxh_arguments_cut_comment(cmd, line, id == MXH_DATABASE_LOGIN ? 3 : 0));
+    if (!error) {
+        note_place(cmd, config, id);
     }
-    error = set_in_layer(
-        cmd, config,
-        open_layer(in_htaccess(cmd) ? &config->layers.tenant : &config->layers.admin, cmd->pool),
-        id, line);
     /* A .htaccess is always merged before it is used. */
-    if (!in_htaccess(cmd)) {
+    if (!mxh_in_htaccess(cmd)) {
         mxh_config_refresh(config);
+        return error;
     }
-    return error;
+    config->htaccess = cmd->directive->filename;
+    if (error) {
+        note_mistake(cmd, config, layer, error);
+    }
+    return NULL;
 }
 
 static const char *list_ceilings(apr_pool_t *pool)
@@ -319,17 +247,19 @@ static const char *set_ceiling(cmd_parms *cmd, void *section, const char *line)
     if (error) {
         return error;
     }
-    if (id == MXH_SETTING_COUNT) {
+    if (id == MXH_SETTING_COUNT && *name) {
         id = mxh_setting_find(apr_pstrcat(cmd->pool, "MxHeadless", name, NULL));
     }
     if (id == MXH_SETTING_COUNT || !mxh_setting_takes_ceiling(id)) {
-        return takes(cmd, apr_pstrcat(cmd->pool, "a directive and its largest value, for one of: ",
-                                      list_ceilings(cmd->pool), NULL));
+        return mxh_directive_takes(
+            cmd, apr_pstrcat(cmd->pool, "a directive and its largest value, for one of: ",
+                             list_ceilings(cmd->pool), NULL));
     }
     mxh_settings_t *ceiling = open_layer(&config->layers.ceiling, cmd->pool);
-    error = set_value(cmd, ceiling, id, line);
+    error = set_value(cmd, ceiling, id, mxh_arguments_cut_comment(cmd, line, 0));
     if (!error && id == MXH_RATE_MAX && mxh_number(ceiling, id) < 1) {
-        error = takes(cmd, "at least 1 for MxHeadlessRateLimitMax: leave it out for no ceiling");
+        error = mxh_directive_takes(
+            cmd, "at least 1 for MxHeadlessRateLimitMax: leave it out for no ceiling");
     }
     mxh_config_refresh(config);
     return error;
@@ -341,8 +271,10 @@ static const char *open_page(cmd_parms *cmd, mxh_config_t *config, mxh_page_t **
 
     *page = apr_pcalloc(cmd->pool, sizeof(**page));
     config->page = *page;
-    if (!parent || ap_cstr_casecmpn(parent->directive, "<Location", 9) != 0 || in_htaccess(cmd)) {
-        return explain(cmd, "it belongs directly in a <Location> of the server's configuration");
+    if (!parent || ap_cstr_casecmpn(parent->directive, "<Location", 9) != 0
+        || mxh_in_htaccess(cmd)) {
+        return mxh_directive_explain(
+            cmd, "it belongs directly in a <Location> of the server's configuration");
     }
     return NULL;
 }
@@ -355,21 +287,24 @@ static const char *set_status(cmd_parms *cmd, void *section, int on)
 
     page->kind = on ? MXH_PAGE_STATUS : MXH_PAGE_NONE;
     for (apr_size_t i = 0; !error && i < MXH_COUNT(rules); i++) {
-        page->has_own_require |= is_followed_by(cmd->directive->parent->first_child, rules[i]);
+        page->has_own_require |=
+            mxh_directive_is_ahead(cmd->directive->parent->first_child, rules[i]);
     }
     return error;
 }
 
-static const char *set_catcher(cmd_parms *cmd, void *section, const char *directory,
-                               const char *secret)
+static const char *set_catcher(cmd_parms *cmd, void *section, const char *line)
 {
+    mxh_words_t words = mxh_arguments_split(cmd, mxh_arguments_cut_comment(cmd, line, 0));
     mxh_page_t *page;
     const char *error = open_page(cmd, section, &page);
 
     page->kind = MXH_PAGE_CATCHER;
-    page->directory = ap_server_root_relative(cmd->pool, directory);
-    page->secret = secret;
-    return error || page->directory ? error : takes(cmd, "a directory, and optionally a secret");
+    page->directory = ap_server_root_relative(cmd->pool, words.items[0]);
+    page->secret = words.count > 1 ? words.items[1] : NULL;
+    return error || (page->directory && (words.count == 1 || words.count == 2))
+               ? error
+               : mxh_directive_takes(cmd, "a directory, and optionally a secret");
 }
 
 /* httpd reads a module's directives before it calls any of its functions. */
@@ -381,8 +316,8 @@ __attribute__((constructor)) static void list_directives(void)
                          "A directive, and the most that a tenant's value for it can reach"),
         AP_INIT_FLAG("MxHeadlessStatus", set_status, NULL, admin,
                      "On to serve the status page at this location"),
-        AP_INIT_TAKE12("MxHeadlessCatcher", set_catcher, NULL, admin,
-                       "A directory for latest.json, and optionally the secret to check"),
+        AP_INIT_RAW_ARGS("MxHeadlessCatcher", set_catcher, NULL, admin,
+                         "A directory for latest.json, and optionally the secret to check"),
     };
     command_rec *next = mxh_directives;
 

@@ -1,5 +1,6 @@
 #include "httpd/config/profiles.h"
 
+#include <http_core.h>
 #include <unixd.h>
 
 #include <apr_strings.h>
@@ -17,23 +18,44 @@
 
 static const char *home_of(const mxh_place_t *place)
 {
-    const char *directory = place->config->database_directory;
+    const mxh_config_t *config = place->config;
+    const char *directory = config->database ? config->database_directory
+                            : mxh_layers_given(&config->layers) & MXH_BIT(MXH_PREFIX)
+                                ? NULL
+                                : config->mode_directory;
 
-    return place->config->database && directory && !mxh_directory_holds(directory, place->root)
-               ? directory
-               : place->root;
+    return directory && !mxh_directory_holds(directory, place->root) ? directory : place->root;
+}
+
+static apr_uint64_t home_digest(const mxh_place_t *place)
+{
+    const char *home = home_of(place);
+
+    return home == place->root ? place->root_digest : mxh_directory_digest(home);
+}
+
+mxh_place_t mxh_place_of(request_rec *r)
+{
+    return (mxh_place_t){r->server, mxh_config_of(r), ap_document_root(r), mxh_root_digest(r),
+                         ap_context_document_root(r)};
+}
+
+apr_uint64_t mxh_place_database(const mxh_place_t *place)
+{
+    const mxh_config_t *config = place->config;
+
+    return config->is_database_at_home ? mxh_digest_join(config->database, home_digest(place))
+                                       : config->database;
 }
 
 apr_uint64_t mxh_place_site_id(const mxh_place_t *place)
 {
     const mxh_layers_t *layers = &place->config->layers;
-    const char *home = home_of(place);
 
     if (mxh_settings_has(layers->admin, MXH_SITE_NAME)) {
         return layers->admin->values[MXH_SITE_NAME].blob->digest;
     }
-    return mxh_digest_join(home == place->root ? place->root_digest : mxh_directory_digest(home),
-                           mxh_layers_value(layers, MXH_PREFIX).blob->digest);
+    return mxh_digest_join(home_digest(place), mxh_layers_value(layers, MXH_PREFIX).blob->digest);
 }
 
 /* A tenant's login may change, but its file stays. */
@@ -43,7 +65,7 @@ apr_uint64_t mxh_place_second_id(const mxh_place_t *place)
 
     return mxh_digest_join(mxh_place_site_id(place), config->login_file
                                                          ? mxh_digest_text(config->login_file->path)
-                                                         : config->database);
+                                                         : mxh_place_database(place));
 }
 
 apr_uint64_t mxh_place_htaccess_digest(const mxh_place_t *place)
@@ -126,11 +148,14 @@ void mxh_profile_describe(mxh_profile_t *profile, const mxh_place_t *place, apr_
     profile->host = host->digest;
     profile->is_tenants = place->root_digest != host->root_digest
                           || mxh_settings_has(layers->tenant, MXH_PREFIX)
-                          || (config->login_file && home != place->root);
+                          || (home != place->root
+                              && (config->database ? config->login_file != NULL
+                                                   : mxh_settings_has(layers->tenant, MXH_MODE)));
     profile->is_named = mxh_settings_has(layers->admin, MXH_SITE_NAME);
     mxh_text_clean(profile->name, sizeof(profile->name),
-                   profile->is_named ? mxh_text(layers->admin, MXH_SITE_NAME)
-                                     : mxh_span_chop(mxh_span(place->root), '/'));
+                   profile->is_named
+                       ? mxh_text(layers->admin, MXH_SITE_NAME)
+                       : mxh_span_chop(mxh_span(config->database ? place->root : home), '/'));
     profile->has_prefix = mxh_layers_given(layers) & MXH_BIT(MXH_PREFIX);
     apr_cpystrn(profile->prefix, mxh_layers_value(layers, MXH_PREFIX).blob->data,
                 sizeof(profile->prefix));
@@ -138,6 +163,9 @@ void mxh_profile_describe(mxh_profile_t *profile, const mxh_place_t *place, apr_
     if (mxh_database_from_layers(layers, &profile->database) && config->htaccess) {
         describe_htaccess(profile, place);
     }
+    mxh_database_locate(
+        &profile->database,
+        mxh_directory_holds(place->context_root, home) ? place->context_root : place->root, home);
     bool is_in_folder = profile->htaccess.digest && profile->distance > MXH_DISTANCE_OF_SERVER;
     copy_path(profile->home, mxh_span_chop(mxh_span(home), '/'));
     copy_path(profile->directory,
@@ -161,4 +189,13 @@ bool mxh_profile_layers(const mxh_profile_t *profile, mxh_layers_t *layers, apr_
     layers->tenant = own;
     return *htaccess->path
            && mxh_config_allows_htaccess(s, ap_make_dirstr_parent(pool, htaccess->path), pool);
+}
+
+void mxh_profile_database(const mxh_profile_t *profile, const mxh_layers_t *layers,
+                          mxh_database_t *database)
+{
+    const char *root = profile->database.place.root;
+
+    mxh_database_from_layers(layers, database);
+    mxh_database_locate(database, *root ? root : profile->home, profile->home);
 }

@@ -1,7 +1,7 @@
 /* From httpd's configuration to a site's profile, and back.
  *
  * A site is its MxHeadlessSiteName, or else a home and a prefix. Its home is its document root,
- * unless a folder names a database of its own. */
+ * unless a folder names a database of its own, or is switched on with no database and no prefix. */
 #ifndef MXH_PROFILES_H
 #define MXH_PROFILES_H
 
@@ -14,7 +14,13 @@ typedef struct {
     const mxh_config_t *config;
     const char *root;
     apr_uint64_t root_digest;
+    const char *context_root; /* that of an Alias or a UserDir, else the same */
 } mxh_place_t;
+
+mxh_place_t mxh_place_of(request_rec *r);
+
+/* The digest of its database, or 0. */
+apr_uint64_t mxh_place_database(const mxh_place_t *place);
 
 apr_uint64_t mxh_place_site_id(const mxh_place_t *place);
 
@@ -35,5 +41,9 @@ void mxh_profile_describe(mxh_profile_t *profile, const mxh_place_t *place, apr_
 /* The site's directives under the present configuration. False where that has dropped its host, or
  * no longer lets its .htaccess speak. */
 bool mxh_profile_layers(const mxh_profile_t *profile, mxh_layers_t *layers, apr_pool_t *pool);
+
+/* The database that such layers give the site. */
+void mxh_profile_database(const mxh_profile_t *profile, const mxh_layers_t *layers,
+                          mxh_database_t *database);
 
 #endif

@@ -67,7 +67,7 @@ static void enter_directory(census_t *census, const server_rec *s, const char *d
                             const char *root)
 {
     mxh_place_t place = {s, mxh_config_for_directory(s, directory, census->scratch), root,
-                         mxh_directory_digest(root)};
+                         mxh_directory_digest(root), root};
     mxh_profile_t profile;
 
     if (!place.config->database || !mxh_layers_want_service(&place.config->layers)) {
@@ -144,7 +144,7 @@ static void review(const census_t *census, mxh_site_t *site)
     }
     bool stands = mxh_profile_layers(&profile, &layers, census->scratch);
     if (stands && profile.database.digest) {
-        mxh_database_from_layers(&layers, &profile.database);
+        mxh_profile_database(&known, &layers, &profile.database);
     }
     update_if_changed(site, &known, &profile);
     if (!stands) {

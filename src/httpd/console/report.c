@@ -28,6 +28,8 @@ static mxh_site_report_t *describe_site(mxh_site_t *site, const mxh_report_t *re
     if (mxh_site_lock(site)) {
         found.outbox =
             site->outbox.is_served ? apr_pmemdup(pool, &site->outbox, sizeof(site->outbox)) : NULL;
+        found.login_failure =
+            site->login_failure.time ? apr_pstrdup(pool, site->login_failure.text) : NULL;
         found.order = site->profile.is_tenants * mxh_sites->capacity + site->index;
         mxh_site_unlock(site);
     }

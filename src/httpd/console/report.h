@@ -12,6 +12,7 @@ typedef struct {
     const mxh_outbox_statistics_t *outbox;    /* or NULL if httpd does not send for it */
     bool knows_backlog;                       /* the outbox's count is recent */
     mxh_database_state_t database;
+    const char *login_failure; /* or NULL */
     apr_uint32_t blocked_count;
     apr_array_header_t *blocked; /* some of them, as mxh_blocked_client_t */
 } mxh_site_report_t;

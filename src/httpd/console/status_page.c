@@ -77,7 +77,7 @@ static void write_requests(request_rec *r, const mxh_request_statistics_t *figur
     }
     ap_rputs("<table><tr><th></th><th>Admitted</th><th>URI too long (414)</th><th>Body too large "
              "(413)</th><th>Rate limited (429)</th><th>Invalid query (422)</th><th>Overloaded "
-             "(503)</th></tr>"
+             "(503)</th><th>Misconfigured (500)</th></tr>"
              "<tr><th>Requests</th>",
              r);
     for (mxh_verdict_t verdict = 0; verdict < MXH_VERDICT_COUNT; verdict++) {
@@ -214,7 +214,11 @@ static void write_site(request_rec *r, const mxh_report_t *report, const mxh_sit
     write_text(r, "<section><h2>", site->name,
                site->requests && site->requests->is_shadow ? " <small>Shadow</small></h2>"
                                                            : "</h2>");
-    if (site->database >= MXH_DATABASE_SLOW) {
+    if (site->database == MXH_DATABASE_AWAY && site->login_failure) {
+        write_text(r, "<p class=\"note\">The database cannot be reached: ", site->login_failure,
+                   "</p>");
+    }
+    else if (site->database >= MXH_DATABASE_SLOW) {
         ap_rprintf(r, "<p class=\"note\">The database %s.</p>",
                    site->database == MXH_DATABASE_SLOW ? "is slow" : "cannot be reached");
     }

@@ -18,6 +18,7 @@
 typedef struct {
     request_rec *r;
     mxh_place_t place;
+    apr_uint64_t database;
     apr_uint64_t knocked; /* the site that is to take this request's word, or 0 */
     apr_uint32_t seen_on;
 } search_t;
@@ -42,7 +43,7 @@ static bool has_nearer_word(const mxh_site_t *site, const search_t *search)
 /* The record, where it needs nothing of this request. */
 static mxh_site_t *find_current(const search_t *search)
 {
-    apr_uint64_t database = search->place.config->database;
+    apr_uint64_t database = search->database;
     mxh_site_t *site = mxh_registry_find(mxh_sites, mxh_place_site_id(&search->place));
 
     if (!site || !database) {
@@ -132,21 +133,25 @@ static bool enter(const search_t *search, mxh_site_match_t *match)
         has_database = site && bring_up_to_date(site, profile, search);
     }
     *match = (mxh_site_match_t){site ? site : enter_surplus(profile, search->seen_on),
-                                has_database ? config->database : 0, !site};
+                                has_database ? search->database : 0, !site};
     return true;
 }
 
-static bool find(const search_t *search, mxh_site_match_t *match)
+static bool find(search_t *search, mxh_site_match_t *match)
 {
-    *match = (mxh_site_match_t){find_current(search), search->place.config->database, false};
+    *match = (mxh_site_match_t){find_current(search), search->database, false};
     if (match->site) {
         return true;
     }
-    /* A record has a tenant's login only once this check has passed, for that very home. */
+    /* A record has a tenant's login only once this check has passed, for that very home. Whose
+     * a site's files are is for their reader to check. */
     const mxh_login_file_t *file = search->place.config->login_file;
-    const char *fault = file ? mxh_login_file_fault(file, search->r) : NULL;
+    const char *fault = file && !search->place.config->is_database_at_home
+                            ? mxh_login_file_fault(file, search->r)
+                            : NULL;
     if (fault) {
         mxh_config_drop_login(search->r);
+        search->database = mxh_place_database(&search->place);
     }
     bool is_site = enter(search, match);
     if (fault && match->site && mxh_log_is_due(&match->site->health.configuration_logged_at)) {
@@ -157,10 +162,26 @@ static bool find(const search_t *search, mxh_site_match_t *match)
 
 static search_t begin_search(request_rec *r)
 {
-    return (search_t){
-        .r = r,
-        .place = {r->server, mxh_config_of(r), ap_document_root(r), mxh_root_digest(r)},
-        .seen_on = (apr_uint32_t)apr_time_sec(r->request_time)};
+    search_t search = {
+        .r = r, .place = mxh_place_of(r), .seen_on = (apr_uint32_t)apr_time_sec(r->request_time)};
+
+    search.database = mxh_place_database(&search.place);
+    return search;
+}
+
+apr_uint64_t mxh_site_match_database(request_rec *r)
+{
+    return mxh_config_of(r)->database ? begin_search(r).database : 0;
+}
+
+static void log_mistake(const mxh_config_t *config, mxh_site_t *site)
+{
+    const mxh_mistake_t *mistake = config->mode == MXH_OFF ? NULL : config->mistake;
+
+    if (mistake && site && mxh_log_is_due(&site->health.configuration_logged_at)) {
+        mxh_log(MXH_LOG_ERROR, "%s, line %d: %s. The API there answers 500", mistake->path,
+                mistake->line, mistake->message);
+    }
 }
 
 bool mxh_site_match(request_rec *r, mxh_site_match_t *match)
@@ -170,6 +191,7 @@ bool mxh_site_match(request_rec *r, mxh_site_match_t *match)
     if (!find(&search, match)) {
         return false;
     }
+    log_mistake(search.place.config, match->site);
     if (match->site && *mxh_registry_seen_on(mxh_sites, match->site) < search.seen_on) {
         *mxh_registry_seen_on(mxh_sites, match->site) = search.seen_on;
     }

@@ -17,6 +17,9 @@ typedef struct {
  * of the request's configuration. */
 bool mxh_site_match(request_rec *r, mxh_site_match_t *match);
 
+/* The digest of the database that the configuration names, or 0, with no look at any record. */
+apr_uint64_t mxh_site_match_database(request_rec *r);
+
 /* header_parser: has a knock pass on what its .htaccess says, and ends it. */
 int mxh_site_match_answer_knock(request_rec *r);
 

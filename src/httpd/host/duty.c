@@ -11,6 +11,7 @@
 #include "httpd/config/retained.h"
 #include "httpd/config/sites.h"
 #include "httpd/host/own_request.h"
+#include "httpd/host/reader_process.h"
 #include "httpd/host/state_directory.h"
 #include "httpd/host/tenant_watch.h"
 #include "service/service.h"
@@ -37,7 +38,7 @@ bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf)
         mxh_state_directory_prepare(main_server, pconf);
     }
     shared = mxh_retain_memory(main_server, "the service", sizeof(*shared), lay_out);
-    return shared != NULL;
+    return shared && mxh_reader_process_start(main_server, pconf);
 }
 
 bool mxh_duty_prepare(void)
@@ -60,9 +61,14 @@ bool mxh_duty_prepare(void)
 static bool find_layers(void *baton, const mxh_profile_t *profile, mxh_layers_t *layers,
                         apr_pool_t *pool)
 {
+    mxh_database_t database;
+
     (void)baton;
-    return mxh_profile_layers(profile, layers, pool)
-           && mxh_database_digest(layers) == profile->database.digest;
+    if (!mxh_profile_layers(profile, layers, pool)) {
+        return false;
+    }
+    mxh_profile_database(profile, layers, &database);
+    return database.digest == profile->database.digest;
 }
 
 /* A child of an old configuration may linger over a long request, but must not serve. */

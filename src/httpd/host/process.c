@@ -15,6 +15,7 @@
 #include "httpd/config/memcached.h"
 #include "httpd/config/sites.h"
 #include "httpd/host/duty.h"
+#include "httpd/host/reader_process.h"
 #include "service/service.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -92,6 +93,7 @@ static _Noreturn void keep(const server_rec *s)
     sigset_t stops = awaited_signals();
 
     ap_close_listeners();
+    mxh_reader_process_let_go(true);
     if (geteuid() == 0 && !mxh_user_become(ap_unixd_config.user_id, ap_unixd_config.group_id)) {
         ap_log_error(APLOG_MARK, APLOG_ERR, errno, s, "the service cannot become httpd's user");
         _exit(EXIT_FAILURE);
@@ -126,7 +128,7 @@ bool mxh_process_start(server_rec *main_server, apr_pool_t *pconf)
 {
     sigset_t signals = awaited_signals(), previous;
 
-    if (!mxh_needs.children_keep_root || !(mxh_needs.has_database || mxh_memcached_relay)) {
+    if (!mxh_needs.service_has_process || !(mxh_needs.has_database || mxh_memcached_relay)) {
         return true;
     }
     if (mxh_memcached_relay) {
@@ -151,7 +153,8 @@ bool mxh_process_start(server_rec *main_server, apr_pool_t *pconf)
 
 void mxh_process_close_reading_ends(void)
 {
-    if (mxh_needs.children_keep_root) {
+    mxh_reader_process_let_go(!mxh_needs.service_has_process);
+    if (mxh_needs.service_has_process) {
         close(mxh_sites->asks.reading);
     }
     if (mxh_memcached_relay) {

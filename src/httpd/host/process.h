@@ -1,4 +1,5 @@
-/* The service in a process of its own, where children keep root's powers and so may have no thread.
+/* The service in a process of its own, where children keep root's powers and so may have no thread,
+ * or run tenants' code and so may know no login from a site's files.
  *
  * httpd's parent starts a keeper, as httpd's user, which starts that process and replaces it if it
  * dies. On a graceful restart the keeper leaves at once, so that the parent does not wait while

@@ -93,7 +93,7 @@ void mxh_thread_start_in_child(apr_pool_t *pchild)
 {
     /* Before pchild's subpools are destroyed. */
     apr_pool_pre_cleanup_register(pchild, NULL, await_end);
-    if (!mxh_needs.has_database || mxh_needs.children_keep_root || !mxh_duty_prepare()) {
+    if (!mxh_needs.has_database || mxh_needs.service_has_process || !mxh_duty_prepare()) {
         return;
     }
     mxh_descriptors_withhold_sockets();
