@@ -140,8 +140,7 @@ static bool take_plain_statement(reading_t *reading)
         return take_assignment(reading);
     }
     if (mxh_php_is(php, "defined")) {
-        return take_test_of_missing(php)
-               && (mxh_php_take(php, "or") || (mxh_php_take(php, "|") && mxh_php_take(php, "|")));
+        return take_test_of_missing(php) && mxh_php_take(php, "or ||");
     }
     if (reading->open_guards && mxh_php_take(php, "}")) {
         reading->open_guards--;

@@ -105,9 +105,8 @@ static const char *read_token(const char *at, mxh_php_token_t *token)
     }
     token->kind = *at ? MXH_PHP_SIGN : MXH_PHP_END;
     token->is_in_code = !starts(at, "?>");
-    size = !token->is_in_code || starts(at, "=>") || starts(at, "==") || starts(at, "::") ? 2
-           : *at                                                                          ? 1
-                                                                                          : 0;
+    size = strnlen(at, 2);
+    size -= size == 2 && !mxh_list_has(mxh_span("?> => == :: ||"), (mxh_span_t){at, size});
     token->text = token->is_in_code ? (mxh_span_t){at, size} : mxh_span(";");
     return at + size;
 }

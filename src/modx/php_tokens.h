@@ -12,7 +12,7 @@ typedef enum {
     MXH_PHP_STRING,   /* what is between single quotes */
     MXH_PHP_TEMPLATE, /* what is between double quotes */
     MXH_PHP_OPAQUE,   /* a heredoc, or a command in backticks */
-    MXH_PHP_SIGN      /* one character, or one of "=>", "==" and "::". A closing tag is ";" */
+    MXH_PHP_SIGN      /* one character, or one of => == :: ||. A closing tag is ";" */
 } mxh_php_token_kind_t;
 
 /* A copy of it goes on from the same place. */

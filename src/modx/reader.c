@@ -59,7 +59,7 @@ static bool enter_site(mxh_site_files_t *files, const mxh_modx_place_t *place, u
         return mxh_site_files_fail(files, "%s belongs neither to the owner of %s nor to root",
                                    place->directory, place->root);
     }
-    uid_t user = owner ? owner : httpd;
+    uid_t user = files->owner = owner ? owner : httpd;
     /* This process has a copy of all that httpd's parent knows, which is not for that user. */
     return ((geteuid() != 0
              || mxh_user_become(user, user == httpd ? httpd_group : mxh_user_group(user)))

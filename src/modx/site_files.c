@@ -132,7 +132,7 @@ static const char *read_open_file(mxh_site_files_t *files, const char *path, int
     if (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode)) {
         fault = "is not a regular file";
     }
-    else if (file.st_uid != 0 && file.st_uid != geteuid()) {
+    else if (file.st_uid != 0 && file.st_uid != files->owner) {
         fault = "belongs neither to the site's account nor to root";
     }
     else if (file.st_size > (off_t)most) {
@@ -156,7 +156,7 @@ static int open_file(mxh_site_files_t *files, const char *path, apr_pool_t *pool
     uid_t owner;
     mxh_ownership_t ownership = mxh_path_open(path, &owner, &found, pool);
 
-    if (ownership == MXH_PATH_DIVERTED && owner != geteuid()) {
+    if (ownership == MXH_PATH_DIVERTED && owner != files->owner) {
         mxh_site_files_fail(files, "cannot read %s: a link on the way is another user's", path);
     }
     else if (ownership == MXH_PATH_MISSING

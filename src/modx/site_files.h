@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "modx/php_file.h"
 
-#define MXH_MAX_SITE_FILE_BYTES (256 * 1024)
+#define MXH_MAX_SITE_FILE_BYTES ((apr_size_t)256 * 1024)
 #define MXH_SITE_TEXT_SIZE 512
 
 typedef enum {
@@ -33,6 +33,8 @@ typedef struct {
      * A value that is computed is MXH_COMPUTED_OPTION. */
     char options[8192];
     bool has_all_options;
+
+    uid_t owner; /* the user, beside root, whose files may be read */
 } mxh_site_files_t;
 
 #define MXH_COMPUTED_OPTION "\x01"
@@ -40,7 +42,7 @@ typedef struct {
 /* From the files that `php` has read. */
 void mxh_site_files_describe(mxh_site_files_t *files, const mxh_php_t *php);
 
-/* Reads the site in the current directory, from files that are root's or this process's user's.
+/* Reads the site in the current directory, once `files` has its owner.
  *
  * TLS files are then in memory: `copies` has one for each of MXH_SITE_SSL_CA, _CERT and _KEY that
  * is not empty, in that order. A directory of authorities has become part of the first. */

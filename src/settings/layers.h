@@ -48,9 +48,11 @@ static inline apr_int64_t mxh_layers_bound_switch(const mxh_layers_t *layers, mx
  * switch's. */
 static inline mxh_value_t mxh_layers_value(const mxh_layers_t *layers, mxh_setting_id_t id)
 {
-    mxh_value_t value = mxh_settings_has(layers->tenant, id)  ? layers->tenant->values[id]
-                        : mxh_settings_has(layers->admin, id) ? layers->admin->values[id]
-                                                              : mxh_settings_defaults.values[id];
+    const mxh_settings_t *source =
+        layers->tenant && layers->tenant->given & MXH_BIT(id) ? layers->tenant
+        : layers->admin && layers->admin->given & MXH_BIT(id) ? layers->admin
+                                                              : &mxh_settings_defaults;
+    mxh_value_t value = source->values[id];
 
     if (mxh_settings_has(layers->ceiling, id) && mxh_setting_is_switch(id)) {
         value.number = mxh_layers_bound_switch(layers, id, value.number);

@@ -271,10 +271,26 @@ static const char *parse_value(const mxh_setting_t *setting, char *text, mxh_val
     }
 }
 
+/* Text that is copied from a web page has no-break spaces. */
+static const char *with_plain_spaces(const char *text, apr_pool_t *pool)
+{
+    static const char no_break[] = "\u00a0";
+    char *plain = apr_pcalloc(pool, strlen(text) + 1);
+
+    for (char *out = plain; *text; out++) {
+        const char *rest = apr_cstr_skip_prefix(text, no_break);
+
+        *out = *(rest ? " " : text);
+        text = rest ? rest : text + 1;
+    }
+    return plain;
+}
+
 const char *mxh_settings_parse(mxh_settings_t *settings, mxh_setting_id_t id, const char *text,
                                apr_pool_t *pool)
 {
-    mxh_span_t trimmed = mxh_span_trim(mxh_span(text));
+    bool is_pasted = mxh_setting_table[id].type != MXH_TYPE_TEXT && strchr(text, '\xa0');
+    mxh_span_t trimmed = mxh_span_trim(mxh_span(is_pasted ? with_plain_spaces(text, pool) : text));
     mxh_value_t value = {0};
     const char *accepted = parse_value(
         &mxh_setting_table[id], apr_pstrmemdup(pool, trimmed.data, trimmed.size), &value, pool);

@@ -65,6 +65,7 @@ TEST(values_are_read_as_people_type_them)
         {MXH_PREFIX, "https://a/api", "refused"},
         {MXH_TABLE_PREFIX, "a`; --", "refused"},
         {MXH_ALLOWED_CONTEXTS, " en ,\r\nru,,de", "en,ru,de"},
+        {MXH_ALLOWED_CONTEXTS, "en\u00a0ru\u00a0", "en,ru"},
         {MXH_TRUSTED_PROXIES, "10.1.2.3/8,\n2001:DB8::1", "10.0.0.0/8 2001:db8::1"},
         {MXH_TRUSTED_PROXIES, "proxy.example", "refused"},
         {MXH_CORS_ORIGINS, "HTTPS://App.example/ http://b:3000",
