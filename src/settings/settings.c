@@ -100,7 +100,7 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
         {"MxHeadlessCounters", NULL, MXH_TYPE_NUMBER, MXH_SCOPE_SERVER, "262144", 16, 67108864,
          "The size of the table of counters"},
     [MXH_CACHE_SIZE] =
-        {"MxHeadlessCacheSize", NULL, MXH_TYPE_NUMBER, MXH_SCOPE_SERVER, "67108864", 65536, 68719476736,
+        {"MxHeadlessCacheSize", NULL, MXH_TYPE_SIZE, MXH_SCOPE_SERVER, "64M", 65536, 68719476736,
          "The shared memory for stored answers"},
     [MXH_STATE_DIRECTORY] =
         {"MxHeadlessStateDirectory", NULL, MXH_TYPE_TEXT, MXH_SCOPE_SERVER, NULL, 1, 1024,

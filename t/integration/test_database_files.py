@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness import CertificateAuthority, MariaDb, wait_until
+from harness.caching import await_hit, caching
 from harness.sender import STATUS_PAGE, hosting
 from harness.workspace import IS_ROOT, SERVER_USER
 from stubs.clock import Clock
@@ -15,6 +16,7 @@ pytestmark = pytest.mark.skipif(not IS_ROOT, reason="tenants are Unix users of t
 API = "/api/v1/resources"
 HER = 61001
 TWO_LINES = "MxHeadless On\nMxHeadlessDatabase modx"
+CLOCK_JUMP = "it is slow"
 ODD_PASSWORD = " a;b|c,'d' \"e\" #\\ $f я\n"
 
 
@@ -123,7 +125,7 @@ def test_changed_files_take_effect_and_a_login_that_fails_is_shown(
     hers, clock = make_tenant("her", TWO_LINES, owner=HER), Clock(workspace)
     hers.install_modx(database)
     server = httpd(STATUS_PAGE + hosting(mariadb) + str(hers), env=clock.env,
-                   expect_log="Access denied")
+                   expect_log=["Access denied", CLOCK_JUMP])
     assert limit_of(server, hers) == 77
 
     def after_nine_seconds(condition):
@@ -146,6 +148,24 @@ def test_changed_files_take_effect_and_a_login_that_fails_is_shown(
     hers.install_modx(other)
     after_nine_seconds(lambda: limit_of(server, hers) == 88)
     other.wait_for_delivery(row, status="delivered")
+
+
+def test_stored_answers_end_with_a_write_and_with_a_move(httpd, workspace, site, database,
+                                                         make_database):
+    other, clock = make_database(), Clock(workspace)
+    database.add_resource(pagetitle="Old")
+    other.add_resource(pagetitle="New")
+    database.directive = "MxHeadlessDatabase modx"
+    server = httpd(caching(site, database), env=clock.env, expect_log=CLOCK_JUMP)
+    await_hit(server.client, f"{API}/1")
+
+    server.client.post("/connectors/index.php", "id=1&pagetitle=Edited")
+    assert b"Edited" in server.client.get(f"{API}/1").body
+
+    await_hit(server.client, f"{API}/1")
+    site.configure(other)
+    clock.add(3)
+    wait_until(lambda: b"New" in await_hit(server.client, f"{API}/1").body)
 
 
 def test_a_latin1_site_announces_the_uri_that_modx_serves(httpd, mariadb, database, make_tenant,

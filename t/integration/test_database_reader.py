@@ -41,8 +41,15 @@ def await_reason(server, tenant, reason):
 
 
 def sockets_of(pid):
-    return {name for path in Path(f"/proc/{pid}/fd").iterdir()
-            if (name := os.readlink(path)).startswith("socket:")}
+    names = set()
+    for path in Path(f"/proc/{pid}").glob("fd/*"):
+        try:
+            names.add(os.readlink(path))
+        except PermissionError:
+            pytest.skip("another user's descriptors take CAP_SYS_PTRACE")
+        except FileNotFoundError:
+            pass
+    return {name for name in names if name.startswith("socket:")}
 
 
 def link(path, target, owner=HER):
@@ -152,14 +159,9 @@ def test_no_child_that_runs_a_tenants_code_can_ask(httpd, workspace, mariadb, da
     keeper = int(Path(f"/proc/{service}/stat").read_text().rpartition(")")[2].split()[1])
     asking = sockets_of(service) & sockets_of(server.pid)
 
-    def holders():
-        try:
-            return {pid for pid in server.child_pids() if asking & sockets_of(pid)}
-        except FileNotFoundError:
-            return None
-
     assert len(asking) == 1
-    wait_until(lambda: holders() == {keeper, service})
+    wait_until(lambda: {pid for pid in server.child_pids() if asking & sockets_of(pid)}
+               == {keeper, service}, what="every child to have closed it")
 
 
 def test_the_reader_holds_nothing_of_httpds_and_is_replaced(httpd, mariadb, database, make_tenant):
