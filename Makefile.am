@@ -20,6 +20,7 @@ libmxh_la_SOURCES = \
 	src/base/mask.c src/base/mask.h \
 	src/base/mutex.c src/base/mutex.h \
 	src/base/owner.c src/base/owner.h \
+	src/base/parcel.c src/base/parcel.h \
 	src/base/share.h \
 	src/base/table.c src/base/table.h \
 	src/base/text.c src/base/text.h \
@@ -30,13 +31,20 @@ libmxh_la_SOURCES = \
 	src/settings/values.c src/settings/values.h \
 	src/db/client_library.c src/db/client_library.h \
 	src/db/database.c src/db/database.h \
+	src/db/parameters.c src/db/parameters.h \
+	src/db/pdo.c src/db/pdo.h \
 	src/db/session.c src/db/session.h \
 	src/modx/columns.c src/modx/columns.h \
 	src/modx/content.c src/modx/content.h \
 	src/modx/credential.c src/modx/credential.h \
 	src/modx/credential_rows.c src/modx/credential_rows.h \
 	src/modx/login.c src/modx/login.h \
+	src/modx/php_file.c src/modx/php_file.h \
+	src/modx/php_tokens.c src/modx/php_tokens.h \
+	src/modx/php_values.c src/modx/php_values.h \
+	src/modx/reader.c src/modx/reader.h \
 	src/modx/session_data.c src/modx/session_data.h \
+	src/modx/site_files.c src/modx/site_files.h \
 	src/modx/system_settings.c src/modx/system_settings.h \
 	src/site/allowance.c src/site/allowance.h \
 	src/site/asks.h \
@@ -106,6 +114,7 @@ libmxh_la_SOURCES = \
 	src/service/publisher.c src/service/publisher.h \
 	src/service/roster.c src/service/roster.h \
 	src/service/service.c src/service/service.h \
+	src/service/site_login.c src/service/site_login.h \
 	src/service/visit.c src/service/visit.h \
 	src/service/voucher.c src/service/voucher.h
 
@@ -122,8 +131,10 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/cache/kept_headers.c src/httpd/cache/kept_headers.h \
 	src/httpd/cache/question.c src/httpd/cache/question.h \
 	src/httpd/cache/writes.c src/httpd/cache/writes.h \
+	src/httpd/config/arguments.c src/httpd/config/arguments.h \
 	src/httpd/config/cache_memory.c src/httpd/config/cache_memory.h \
 	src/httpd/config/config.c src/httpd/config/config.h \
+	src/httpd/config/database_directives.c src/httpd/config/database_directives.h \
 	src/httpd/config/directives.c src/httpd/config/directives.h \
 	src/httpd/config/entrances.c src/httpd/config/entrances.h \
 	src/httpd/config/login_file.c src/httpd/config/login_file.h \
@@ -142,6 +153,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/counters.c src/httpd/gate/counters.h \
 	src/httpd/gate/decision.h \
 	src/httpd/gate/early_refusal.c src/httpd/gate/early_refusal.h \
+	src/httpd/gate/folder.c src/httpd/gate/folder.h \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
 	src/httpd/gate/places.c src/httpd/gate/places.h \
@@ -152,6 +164,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/host/duty.c src/httpd/host/duty.h \
 	src/httpd/host/own_request.c src/httpd/host/own_request.h \
 	src/httpd/host/process.c src/httpd/host/process.h \
+	src/httpd/host/reader_process.c src/httpd/host/reader_process.h \
 	src/httpd/host/remembered_sites.c src/httpd/host/remembered_sites.h \
 	src/httpd/host/state_directory.c src/httpd/host/state_directory.h \
 	src/httpd/host/tenant_watch.c src/httpd/host/tenant_watch.h \

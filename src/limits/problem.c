@@ -23,6 +23,9 @@ static const struct {
                            "},\"code\":\"validation_failed\"}"},
     [MXH_OVERLOADED] = {"overloaded", HEAD(PROBLEMS "overloaded", "Service Unavailable", 503),
                         "Too many requests are waiting", "\",\"code\":\"overloaded\"}"},
+    [MXH_MISCONFIGURED] = {"misconfigured",
+                           HEAD(PROBLEMS "misconfigured", "Internal Server Error", 500), NULL,
+                           "\",\"code\":\"misconfigured\"}"},
 };
 
 const char *mxh_verdict_name(mxh_verdict_t verdict)
@@ -44,6 +47,7 @@ const char *mxh_problem_body(mxh_verdict_t verdict, const mxh_fault_t *fault, co
         return apr_pstrcat(pool, head, fault->detail, "\",\"instance\":\"", instance,
                            "\",\"errors\":{", fault->errors, tail, NULL);
     }
-    return apr_pstrcat(pool, head, problems[verdict].detail, "\",\"instance\":\"", instance, tail,
-                       NULL);
+    return apr_pstrcat(pool, head,
+                       problems[verdict].detail ? problems[verdict].detail : fault->detail,
+                       "\",\"instance\":\"", instance, tail, NULL);
 }

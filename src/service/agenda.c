@@ -351,7 +351,9 @@ static void take_health(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time
 {
     if (visit->has_connected) {
         mxh_allowance_spend(agenda->link.site, now);
+        agenda->retry_at = now;
     }
+    mxh_journal_login(&agenda->journal, visit->has_reached ? NULL : visit->error);
     if (!visit->has_reached) {
         agenda->answer_at = now + RETRY;
     }

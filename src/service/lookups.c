@@ -54,7 +54,7 @@ static void log_unusable(const mxh_modx_t *modx, apr_uint64_t which, const mxh_d
 }
 
 bool mxh_lookups_read_settings(mxh_site_t *site, mxh_db_t *db, const mxh_database_t *database,
-                               apr_pool_t *pool)
+                               const mxh_site_login_t *login, apr_pool_t *pool)
 {
     mxh_known_settings_t *known = &site->settings;
     void *packed = apr_palloc(pool, MXH_SETTINGS_BYTES);
@@ -62,6 +62,8 @@ bool mxh_lookups_read_settings(mxh_site_t *site, mxh_db_t *db, const mxh_databas
     mxh_modx_t modx;
 
     bool has_read = mxh_modx_read(db, &modx, pool);
+    mxh_site_login_add_options(login, &modx.settings, pool);
+
     apr_size_t size = pack_settings(&modx, packed);
     for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
         unusable |= modx.accepts[id] ? MXH_BIT(id) : 0;

@@ -5,6 +5,7 @@
 
 #include "db/session.h"
 #include "modx/credential.h"
+#include "service/site_login.h"
 #include "site/site.h"
 
 #define MXH_MAX_ASKED_ROWS 128
@@ -19,7 +20,7 @@ typedef struct {
 void mxh_asked_rows_add(mxh_asked_rows_t *asked, const mxh_row_name_t *name);
 
 bool mxh_lookups_read_settings(mxh_site_t *site, mxh_db_t *db, const mxh_database_t *database,
-                               apr_pool_t *pool);
+                               const mxh_site_login_t *login, apr_pool_t *pool);
 bool mxh_lookups_read_rows(mxh_table_t *key_cache, mxh_site_t *site, mxh_db_t *db,
                            apr_uint64_t database, const mxh_asked_rows_t *asked, apr_pool_t *pool);
 

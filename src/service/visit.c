@@ -14,13 +14,24 @@ void mxh_link_init(mxh_link_t *link, mxh_table_t *key_cache, mxh_site_t *site,
     link->outbox.db = link->db = mxh_db_create(database, MXH_DB_IMPATIENT);
 }
 
-void mxh_link_destroy(mxh_link_t *link)
+static void forget_tables(mxh_link_t *link)
 {
-    mxh_db_destroy(link->db);
     mxh_trouble_destroy(&link->trouble);
     if (link->watch) {
         mxh_watch_destroy(link->watch);
     }
+    link->outbox = (mxh_outbox_t){.db = link->db};
+    link->scanner = (mxh_scanner_t){0};
+    link->census = (mxh_census_t){0};
+    link->trouble = (mxh_trouble_t){0};
+    link->voucher = (mxh_voucher_t){0};
+    link->watch = NULL;
+}
+
+void mxh_link_destroy(mxh_link_t *link)
+{
+    forget_tables(link);
+    mxh_db_destroy(link->db);
 }
 
 mxh_visit_t *mxh_visit_create(mxh_link_t *link)
@@ -52,15 +63,23 @@ static void note_failure(mxh_visit_t *visit)
     mxh_db_recover(visit->link->db, visit->pool);
 }
 
+/* A visit keeps to the tables that it began with. */
 static bool reach(mxh_visit_t *visit)
 {
-    mxh_db_t *db = visit->link->db;
+    mxh_link_t *link = visit->link;
 
-    if (mxh_db_is_open(db)) {
+    if (visit->has_reached && mxh_db_is_open(link->db)) {
         return true;
     }
-    visit->has_connected = mxh_db_connect(db);
-    return visit->has_connected;
+    mxh_login_result_t result =
+        mxh_site_login_reach(&link->login, &link->database, link->db, visit->pool);
+
+    visit->has_connected |= result >= MXH_LOGIN_CONNECTED;
+    if (result == MXH_LOGIN_MOVED) {
+        forget_tables(link);
+        return !visit->has_reached || mxh_db_fail(link->db, "the site has moved to other tables");
+    }
+    return result != MXH_LOGIN_FAILED;
 }
 
 /* The sender goes by the same copy of MODX's settings as requests do. A mere poll needs none. */
@@ -76,7 +95,8 @@ static bool look_up(mxh_visit_t *visit)
 
     mxh_site_read_settings(link->site, link->database.digest, &modx, &tried_at, visit->pool);
     if (!tried_at || (are_needed && mxh_clock_steady() - tried_at > MXH_REFRESH_AGE)) {
-        has_read = mxh_lookups_read_settings(link->site, link->db, &link->database, visit->pool);
+        has_read = mxh_lookups_read_settings(link->site, link->db, &link->database, &link->login,
+                                             visit->pool);
         mxh_site_read_settings(link->site, link->database.digest, &modx, &tried_at, visit->pool);
         visit->has_read_settings = has_read;
     }

@@ -15,6 +15,7 @@ typedef struct {
     mxh_table_t *key_cache;
     mxh_site_t *site;
     mxh_database_t database;
+    mxh_site_login_t login;
     mxh_db_t *db;
     mxh_outbox_t outbox;
     mxh_scanner_t scanner;

@@ -93,7 +93,8 @@ def test_requests_are_counted_by_verdict(httpd, mpm, site):
     assert figures["counters_used"] == 1 and figures["counters_capacity"] == 262144
     assert Page(server).row_after("Admitted") == {
         "": "Requests", "Admitted": "2", "URI too long (414)": "1", "Body too large (413)": "2",
-        "Rate limited (429)": "4", "Invalid query (422)": "1", "Overloaded (503)": "0"}
+        "Rate limited (429)": "4", "Invalid query (422)": "1", "Overloaded (503)": "0",
+        "Misconfigured (500)": "0"}
 
 
 def test_what_shadow_would_have_refused(httpd, site):
@@ -106,7 +107,7 @@ def test_what_shadow_would_have_refused(httpd, site):
                            ("invalid_query", 1)]:
         assert figures[f'shadow_refusals_total{{site="shop",verdict="{verdict}"}}'] == count
         assert figures[f'requests_total{{site="shop",verdict="{verdict}"}}'] == 0
-    assert ["Shadow would refuse", "", "1", "2", "4", "1", "0"] in Page(server).rows
+    assert ["Shadow would refuse", "", "1", "2", "4", "1", "0", "0"] in Page(server).rows
 
 
 def test_blocked_clients_are_listed_until_their_window_ends(httpd, site, sqlite):

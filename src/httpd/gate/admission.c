@@ -177,7 +177,7 @@ static apr_uint64_t database_of_page(request_rec *r)
     mxh_site_match_t match;
 
     if (!config->database || !config->htaccess || r->method_number == M_OPTIONS) {
-        return config->database;
+        return mxh_site_match_database(r);
     }
     return mxh_site_match(r, &match) ? match.database : 0;
 }

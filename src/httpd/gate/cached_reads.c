@@ -68,7 +68,7 @@ void mxh_cached_reads_watch_writes(request_rec *r)
     mxh_freshness_place_t place =
         decision ? place_of(decision)
                  : (mxh_freshness_place_t){.table = mxh_cache_memory.freshness,
-                                           .database = mxh_config_of(r)->database};
+                                           .database = mxh_site_match_database(r)};
 
     if (place.database) {
         mxh_writes_add_filter(r, &place, decision ? &decision->may_change_content : &never);

@@ -8,6 +8,7 @@
 
 #include "httpd/gate/admission.h"
 #include "httpd/gate/body.h"
+#include "httpd/gate/folder.h"
 #include "httpd/gate/rate.h"
 #include "limits/rules.h"
 
@@ -42,7 +43,9 @@ static bool find_route(mxh_decision_t *decision, const mxh_target_t *target)
 {
     const mxh_layers_t *layers = &decision->config->layers;
 
-    return try_prefix(decision, target, decision->settings.values[MXH_PREFIX].blob)
+    decision->prefix = mxh_folder_find_prefix(decision->r, decision->config, &decision->settings,
+                                              target, &decision->route);
+    return decision->prefix
            || (mxh_layers_have_rate_ceiling(layers)
                && try_prefix(decision, target, mxh_layers_admin_value(layers, MXH_PREFIX).blob));
 }
@@ -88,6 +91,11 @@ static int examine(mxh_decision_t *decision)
     apr_off_t length = decision->headers.body_length;
 
     state->has_unread_body = length != 0;
+    if (decision->config->mistake) {
+        state->verdict = MXH_MISCONFIGURED;
+        decision->fault.detail = mxh_mistake_detail(decision->config->mistake, r->pool);
+        return DECLINED;
+    }
     if (mxh_route_is_too_long(&decision->route, mxh_number(&decision->settings, MXH_MAX_URI_BYTES),
                               r->pool)) {
         state->verdict = MXH_URI_TOO_LONG;

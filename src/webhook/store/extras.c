@@ -194,8 +194,7 @@ bool mxh_extras_write(mxh_db_t *db, const mxh_extras_t *extras, apr_pool_t *pool
                "REPLACE INTO %s (subscription_id, format, created_on, url, headers,"
                " former_secret, overlap_until) SELECT id, %d, created_on, %s, %s, %s, " MXH_ID
                " FROM %s WHERE id = " MXH_ID,
-               table_of(db, pool), FORMAT,
-               mxh_db_is_sqlite(db) ? "url" : "CONVERT(url USING utf8mb4)",
+               table_of(db, pool), FORMAT, mxh_db_is_sqlite(db) ? "url" : "CAST(url AS CHAR)",
                mxh_db_quote(db, pool, extras->headers.data),
                mxh_db_quote(db, pool, extras->former_secret.data), extras->overlap_until,
                mxh_db_table(db, pool, MXH_SUBSCRIPTIONS_TABLE), extras->subscription)
