@@ -6,8 +6,8 @@ import pytest
 
 from harness.product import CHECKOUT
 
-SUBCOMMANDS = ("init doctor subscribe subscriptions edit rotate enable disable unsubscribe ping "
-               "emit deliveries delivery replay prune worker").split()
+SUBCOMMANDS = ("init doctor keys quota subscribe subscriptions edit rotate enable disable "
+               "unsubscribe ping emit deliveries delivery replay prune worker").split()
 
 
 def test_version(mxheadless):
@@ -79,6 +79,10 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("emit resources.* --id=1", "one exact name"),
     ("emit resources.saved --id=1", "created, updated and deleted"),
     ("emit resources.updated --id=1 --uri=\udcff", "valid UTF-8"),
+    ("quota ci", "needs --max"),
+    ("quota ci --max=0", "no key is unlimited"),
+    ("quota ci --max=2147483648", "from 1 to 2147483647"),
+    ("quota ci --max=5 --window=31d", "from 1s to 30d"),
     ("doctor --url=ftp://127.0.0.1", "the site's address"),
 ])
 def test_bad_usage_names_its_cause(mxheadless, arguments, cause):
