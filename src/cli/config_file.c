@@ -1,85 +1,10 @@
 #include "cli/config_file.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include <apr_cstr.h>
 
-#include "base/owner.h"
 #include "cli/output.h"
-#include "cli/php.h"
 
 #define USUAL_PORT "3306"
-
-/* Whoever owns a part of the site decides which files and which database the command touches. So
- * root becomes that user, for good, before it goes there. */
-static bool become_owner(mxh_cli_t *cli, const char *path)
-{
-    uid_t owner = 0;
-
-    if (geteuid() != 0) {
-        return true;
-    }
-    if (mxh_path_owner(path, &owner, cli->pool) == MXH_PATH_MISSING) {
-        return mxh_cli_fail(cli, "cannot open %s: %s", path, strerror(errno));
-    }
-    return owner == 0 || mxh_user_become(owner, mxh_user_group(owner))
-           || mxh_cli_fail(cli, "cannot become the owner of %s: %s", path, strerror(errno));
-}
-
-static apr_hash_t *evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
-{
-    return become_owner(cli, path) ? mxh_php_evaluate(cli, path, core) : NULL;
-}
-
-static bool has_core_file(const char *directory, apr_pool_t *pool)
-{
-    return access(apr_pstrcat(pool, directory, MXH_CORE_FILE, NULL), F_OK) == 0;
-}
-
-/* MODX puts a config.core.php of their own into these two. */
-static bool is_part_of_site(const char *directory, apr_pool_t *pool)
-{
-    const char *name = strrchr(directory, '/');
-
-    return name && (strcmp(name, "/manager") == 0 || strcmp(name, "/connectors") == 0)
-           && has_core_file(apr_pstrcat(pool, directory, "/..", NULL), pool);
-}
-
-static const char *find_root(mxh_cli_t *cli, const char *start)
-{
-    char directory[PATH_MAX];
-    uid_t owner;
-
-    if (mxh_path_owner(start, &owner, cli->pool) == MXH_PATH_DIVERTED
-        && !become_owner(cli, start)) {
-        return NULL;
-    }
-    if (!realpath(start, directory)) {
-        mxh_cli_fail(cli, "cannot open %s: %s", start, strerror(errno));
-        return NULL;
-    }
-    while (!has_core_file(directory, cli->pool) || is_part_of_site(directory, cli->pool)) {
-        char *slash = strrchr(directory, '/');
-
-        if (errno == EACCES) {
-            mxh_cli_fail(cli, "cannot look into %s: %s", directory, strerror(errno));
-            return NULL;
-        }
-        if (!slash) {
-            mxh_cli_fail(cli,
-                         "no MODX site (config.core.php) at or above %s: name the site with "
-                         "--modx=DIR, or its database with --db",
-                         strcmp(start, ".") == 0 ? "the current directory" : start);
-            return NULL;
-        }
-        *slash = '\0';
-    }
-    return become_owner(cli, *directory ? directory : "/") ? apr_pstrdup(cli->pool, directory)
-                                                           : NULL;
-}
 
 static const char *dsn_value(const char *dsn, const char *name, const char *fallback,
                              apr_pool_t *pool)
@@ -177,35 +102,16 @@ static void read_options(mxh_modx_t *options, apr_hash_t *values, apr_pool_t *po
     }
 }
 
-/* The file that config.core.php names. */
-static const char *name_config_file(mxh_cli_t *cli, const char *root, apr_hash_t *core)
-{
-    const char *core_path = mxh_php_value(core, "MODX_CORE_PATH");
-    const char *key = mxh_php_value(core, "MODX_CONFIG_KEY");
-
-    if (!*core_path) {
-        mxh_cli_fail(cli, "%s" MXH_CORE_FILE " does not define MODX_CORE_PATH", root);
-        return NULL;
-    }
-    return apr_pstrcat(cli->pool, *core_path == '/' ? "" : root, *core_path == '/' ? "" : "/",
-                       core_path, core_path[strlen(core_path) - 1] == '/' ? "" : "/", "config/",
-                       *key ? key : "config", ".inc.php", NULL);
-}
-
 const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *directory)
 {
-    const char *root = find_root(cli, directory);
-    apr_hash_t *core =
-        root ? evaluate(cli, apr_pstrcat(cli->pool, root, MXH_CORE_FILE, NULL), NULL) : NULL;
-    const char *path = core ? name_config_file(cli, root, core) : NULL;
-    apr_hash_t *values = path ? evaluate(cli, path, core) : NULL;
     mxh_modx_config_t *config = apr_pcalloc(cli->pool, sizeof(*config));
+    const mxh_installation_t *files = &config->files;
 
-    if (!values || !read_database(cli, config, values, path)) {
+    if (!mxh_installation_read(cli, directory, &config->files)
+        || !read_database(cli, config, files->values, files->config_path)) {
         return NULL;
     }
-    config->root = *root ? root : "/";
-    read_options(&config->options, values, cli->pool);
+    read_options(&config->options, files->values, cli->pool);
     return config;
 }
 

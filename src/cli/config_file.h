@@ -2,11 +2,11 @@
 #ifndef MXH_CONFIG_FILE_H
 #define MXH_CONFIG_FILE_H
 
-#include "cli/cli.h"
+#include "cli/installation.h"
 
 /* A text that the site does not give is "". */
 typedef struct mxh_modx_config_t {
-    const char *root;        /* where config.core.php is */
+    mxh_installation_t files;
     const char *sqlite_file; /* NULL for MySQL */
     const char *host, *port, *socket;
     const char *name, *user, *password;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,7 +13,8 @@
 #include "base/owner.h"
 #include "cli/output.h"
 
-#define RESULT_FD 3
+#define RESULT_FD 3 /* the sources follow it */
+#define MAX_SOURCES 2
 #define MAX_INHERITED_FD 1024
 #define MAX_RESULT_BYTES ((apr_size_t)256 * 1024)
 #define PATIENCE_SECONDS 20
@@ -23,20 +25,24 @@ enum {
     EXIT_NO_PHP = 127
 };
 
-/* The source arrives on standard input, since nobody may be unable to reach the file. A stream
+/* Each source arrives on a descriptor, since nobody may be unable to reach the file. A stream
  * wrapper names the real path, which makes __FILE__ and __DIR__ right. The result is names and
  * values, each ended by a NUL, on a descriptor of its own, where no echo can reach. Only the
- * engine's plain errors are quoted: a syntax error or an exception may show the password. */
+ * engine's plain errors are quoted: a syntax error or an exception may show the password.
+ *
+ * MODX has Composer's loader by the time it reads its config file. Here it comes only when a class
+ * is missing, since it stops a php that is not of the version that the site runs on. */
 static const char script[] =
     "class MxhSource {\n"
-    "    public $context;\n"
-    "    public static $path;\n"
+    "    public $context, $file;\n"
+    "    public static $paths;\n"
     "    function stream_open($url, $mode, $options, &$opened) {\n"
-    "        $opened = self::$path;\n"
-    "        return true;\n"
+    "        $number = (int) substr($url, strlen('mxh://'));\n"
+    "        $opened = self::$paths[$number];\n"
+    "        return (bool) $this->file = fopen('php://fd/' . (4 + $number), 'r');\n"
     "    }\n"
-    "    function stream_read($size) { return fread(STDIN, $size); }\n"
-    "    function stream_eof() { return feof(STDIN); }\n"
+    "    function stream_read($size) { return fread($this->file, $size); }\n"
+    "    function stream_eof() { return feof($this->file); }\n"
     "    function stream_stat() { return []; }\n"
     "    function stream_set_option() { return false; }\n"
     "}\n"
@@ -47,20 +53,29 @@ static const char script[] =
     "        fwrite($out, $name . \"\\0\" . $value . \"\\0\");\n"
     "    }\n"
     "}\n"
-    "MxhSource::$path = $argv[1];\n"
-    "stream_wrapper_register('mxh', 'MxhSource');\n"
-    "if ($argv[2] !== '') {\n"
-    "    define('MODX_CORE_PATH', $argv[2]);\n"
-    "    define('MODX_CONFIG_KEY', $argv[3] ?: 'config');\n"
+    "function mxh_load($class) {\n"
+    "    spl_autoload_unregister('mxh_load');\n"
+    "    @include_once MODX_CORE_PATH . 'vendor/autoload.php';\n"
+    "    spl_autoload_call($class);\n"
     "}\n"
+    "MxhSource::$paths = array_slice($argv, 1);\n"
+    "stream_wrapper_register('mxh', 'MxhSource');\n"
     "try {\n"
-    "    require 'mxh://source';\n"
+    "    require 'mxh://0';\n"
+    "    defined('MODX_CORE_PATH') || define('MODX_CORE_PATH', dirname(MxhSource::$paths[0]) . "
+    "'/core/');\n"
+    "    defined('MODX_CONFIG_KEY') || define('MODX_CONFIG_KEY', 'config');\n"
+    "    if (isset(MxhSource::$paths[1])) {\n"
+    "        spl_autoload_register('mxh_load');\n"
+    "        require 'mxh://1';\n"
+    "    }\n"
     "} catch (Throwable $e) {\n"
     "    mxh_put('error', (get_class($e) === 'Error' ? $e->getMessage() : get_class($e))\n"
     "        . ' on line ' . $e->getLine() . ' of ' . basename($e->getFile()));\n"
     "    exit;\n"
     "}\n"
-    "foreach (['MODX_CORE_PATH', 'MODX_CONFIG_KEY'] as $mxh_name) {\n"
+    "foreach (['MODX_CORE_PATH', 'MODX_CONFIG_KEY', 'MODX_BASE_PATH', 'MODX_HTTP_HOST']\n"
+    "         as $mxh_name) {\n"
     "    mxh_put($mxh_name, defined($mxh_name) ? constant($mxh_name) : null);\n"
     "}\n"
     "foreach (['database_dsn', 'database_server', 'database_user', 'database_password',\n"
@@ -70,11 +85,13 @@ static const char script[] =
     "foreach ((array) ($config_options ?? []) as $mxh_name => $mxh_value) {\n"
     "    mxh_put('option:' . $mxh_name, $mxh_value);\n"
     "}\n"
+    "mxh_put('default_socket', ini_get('pdo_mysql.default_socket'));\n"
     "mxh_put('complete', 1);\n";
 
 typedef struct {
-    const char *path, *core_path, *config_key;
-    int source, result;
+    int count;
+    const char *paths[MAX_SOURCES];
+    int descriptors[1 + MAX_SOURCES]; /* the result's, and then the sources' */
 } job_t;
 
 /* Still root only where root owns the site and the file. Its code gets no such rights. */
@@ -88,17 +105,20 @@ static bool drop_privileges(void)
 
 static bool arrange_descriptors(const job_t *job)
 {
-    /* Out of the way first: either may sit where the other is to go. */
-    int source = fcntl(job->source, F_DUPFD, RESULT_FD + 1);
-    int result = fcntl(job->result, F_DUPFD, RESULT_FD + 1);
-    int null = open("/dev/null", O_WRONLY);
+    const int end = RESULT_FD + 1 + job->count;
+    int moved[1 + MAX_SOURCES];
 
-    if (source < 0 || result < 0 || null < 0 || dup2(null, STDOUT_FILENO) < 0
-        || dup2(null, STDERR_FILENO) < 0 || dup2(source, STDIN_FILENO) < 0
-        || dup2(result, RESULT_FD) < 0) {
-        return false;
+    /* Out of the way first: one may sit where another is to go. */
+    for (int i = 0; i <= job->count; i++) {
+        moved[i] = fcntl(job->descriptors[i], F_DUPFD, end);
     }
-    for (int fd = RESULT_FD + 1; fd < MAX_INHERITED_FD; fd++) {
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd < end; fd++) {
+        if (dup2(fd < RESULT_FD ? null : moved[fd - RESULT_FD], fd) < 0) {
+            return false;
+        }
+    }
+    for (int fd = end; fd < MAX_INHERITED_FD; fd++) {
         close(fd);
     }
     return true;
@@ -113,8 +133,8 @@ static _Noreturn void become_php(const job_t *job, const char *directory)
     }
     unsetenv("MXHEADLESS_DB");
     alarm(PATIENCE_SECONDS);
-    execlp("php", "php", "-d", "opcache.enable_cli=0", "-r", script, "--", job->path,
-           job->core_path, job->config_key, (char *)NULL);
+    execlp("php", "php", "-d", "opcache.enable_cli=0", "-r", script, "--", job->paths[0],
+           job->paths[1], (char *)NULL);
     _exit(EXIT_NO_PHP);
 }
 
@@ -153,8 +173,9 @@ static const char *explain(apr_hash_t *values, int status)
 
 static apr_hash_t *run_job(mxh_cli_t *cli, const job_t *job)
 {
+    const char *first = job->paths[0], *last = job->paths[job->count - 1];
     const char *directory =
-        apr_pstrmemdup(cli->pool, job->path, (apr_size_t)(strrchr(job->path, '/') - job->path));
+        apr_pstrmemdup(cli->pool, first, (apr_size_t)(strrchr(first, '/') - first));
     int status = 0;
     pid_t child = fork();
 
@@ -166,54 +187,47 @@ static apr_hash_t *run_job(mxh_cli_t *cli, const job_t *job)
         mxh_cli_fail(cli, "cannot run php: %s", strerror(errno));
         return NULL;
     }
-    apr_hash_t *values = read_values(job->result, cli->pool);
+    apr_hash_t *values = read_values(job->descriptors[0], cli->pool);
     if (!*mxh_php_value(values, "complete")) {
-        mxh_cli_fail(cli, "cannot evaluate %s: %s", job->path, explain(values, status));
+        mxh_cli_fail(cli, "cannot evaluate %s: %s", last, explain(values, status));
         return NULL;
     }
     return values;
 }
 
-static apr_hash_t *evaluate_source(mxh_cli_t *cli, job_t *job)
+static bool add_source(mxh_cli_t *cli, job_t *job, const char *path)
 {
+    /* As in PHP itself, __FILE__ has no symbolic links in it. */
+    char real_path[PATH_MAX];
+    int source = realpath(path, real_path) ? open(real_path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : -1;
     struct stat file;
 
-    if (fstat(job->source, &file) != 0 || !S_ISREG(file.st_mode)) {
-        mxh_cli_fail(cli, "%s is not a regular file", job->path);
-        return NULL;
+    if (source < 0) {
+        return mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
     }
+    job->paths[job->count++] = apr_pstrdup(cli->pool, real_path);
+    job->descriptors[job->count] = source;
+    return (fstat(source, &file) == 0 && S_ISREG(file.st_mode))
+           || mxh_cli_fail(cli, "%s is not a regular file", real_path);
+}
+
+apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *first, const char *second)
+{
     /* Not a pipe, which a process left behind by the file could hold open for ever. */
     FILE *result = tmpfile();
+
     if (!result) {
         mxh_cli_fail(cli, "cannot make a temporary file: %s", strerror(errno));
         return NULL;
     }
-    job->result = fileno(result);
-    apr_hash_t *values = run_job(cli, job);
+    job_t job = {.descriptors = {fileno(result)}};
+    bool is_ready = add_source(cli, &job, first) && (!second || add_source(cli, &job, second));
+    apr_hash_t *values = is_ready ? run_job(cli, &job) : NULL;
+
+    for (int i = 1; i <= job.count; i++) {
+        close(job.descriptors[i]);
+    }
     fclose(result);
-    return values;
-}
-
-apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *path, apr_hash_t *core)
-{
-    /* As in PHP itself, __FILE__ has no symbolic links in it. */
-    char *real_path = realpath(path, NULL);
-    job_t job = {
-        .path = real_path,
-        .core_path = core ? mxh_php_value(core, "MODX_CORE_PATH") : "",
-        .config_key = core ? mxh_php_value(core, "MODX_CONFIG_KEY") : "",
-        .source = real_path ? open(real_path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : -1,
-    };
-    apr_hash_t *values = NULL;
-
-    if (job.source < 0) {
-        mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
-    }
-    else {
-        values = evaluate_source(cli, &job);
-        close(job.source);
-    }
-    free(real_path);
     return values;
 }
 

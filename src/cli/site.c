@@ -42,10 +42,10 @@ static bool use_modx(mxh_cli_t *cli, const char *directory)
         mxh_database_set(&cli->settings, mxh_modx_config_driver(config),
                          mxh_modx_config_parameters(config, false, cli->pool), cli->pool);
     if (fault) {
-        return mxh_cli_fail(cli, "the database of %s: %s", config->root, fault);
+        return mxh_cli_fail(cli, "the database of %s: %s", config->files.root, fault);
     }
     fault = mxh_settings_parse(&cli->settings, MXH_TABLE_PREFIX, config->table_prefix, cli->pool);
-    return !fault || mxh_cli_fail(cli, "$table_prefix of %s must be %s", config->root, fault);
+    return !fault || mxh_cli_fail(cli, "$table_prefix of %s must be %s", config->files.root, fault);
 }
 
 static bool choose_database(mxh_cli_t *cli)

@@ -31,6 +31,39 @@ def test_the_site_is_found_at_or_above(mxheadless, any_database, site):
                               env={"MXHEADLESS_DB": "not this"})) == EMPTY
 
 
+def test_the_site_is_found_from_a_renamed_manager_and_a_moved_core(mxheadless, sqlite, site):
+    core = site.root.parent / "private"
+    append(config_file(site), f"define('MODX_BASE_PATH', {php_literal(f'{site.root}/')});")
+    (site.root / "core").rename(core)
+    (site.root / "office" / "templates").mkdir(parents=True)
+    for folder in site.root, site.root / "office":
+        (folder / "config.core.php").write_text(f"<?php define('MODX_CORE_PATH', '{core}/');")
+
+    for folder in site.root / "office" / "templates", core / "stand-in":
+        assert f'<Directory "{site.root}">' in mxheadless("init", cwd=folder).stdout
+
+
+def test_a_copy_is_not_taken_for_the_site_that_its_base_path_names(mxheadless, sqlite, site,
+                                                                   make_site):
+    append(config_file(site), f"define('MODX_BASE_PATH', '{make_site().root}/');")
+    assert f'<Directory "{site.root}">' in mxheadless("init", cwd=site.root).stdout
+
+
+def test_both_files_run_in_one_process(mxheadless, database, site):
+    (site.root / ".env").write_text(f"NAME={database.name}\nPASSWORD={database.password}\n")
+    (site.root / "config.core.php").write_text(
+        "<?php $_ENV = parse_ini_file('.env', false, INI_SCANNER_RAW);\n"
+        "putenv('PASSWORD=' . $_ENV['PASSWORD']);\n"
+        "function env($name) { return $_ENV[$name]; }\n")
+    (site.root / "core" / "vendor").mkdir()
+    (site.root / "core" / "vendor" / "autoload.php").write_text(
+        "<?php spl_autoload_register(function () { class Tables { const PREFIX = 'modx_'; } });")
+    append(config_file(site), f"""
+        $database_dsn = 'mysql:host=127.0.0.1;port={database.server.port};dbname=' . env('NAME');
+        $dbase = ''; $database_password = getenv('PASSWORD'); $table_prefix = Tables::PREFIX;""")
+    assert outcome(mxheadless("subscriptions", cwd=site.root / "assets")) == EMPTY
+
+
 def test_no_site(mxheadless):
     result = mxheadless("subscriptions")
     assert result.returncode == 1 and "--modx=DIR" in result.stderr

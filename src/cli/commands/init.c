@@ -281,7 +281,7 @@ static const char *without_wildcards(const char *path, apr_pool_t *pool)
 
 static void add_section(draft_t *draft)
 {
-    const char *root = without_wildcards(draft->config->root, draft->pool);
+    const char *root = without_wildcards(draft->config->files.root, draft->pool);
 
     add_comment(draft, "For the site's <VirtualHost>, or the server's configuration. The path "
                        "must be the one that DocumentRoot leads to, spelled the same way. Keep "
