@@ -35,6 +35,8 @@ typedef enum {
     MXH_FLAG_PARENT,
     MXH_FLAG_OLDER_THAN,
     MXH_FLAG_HTACCESS,
+    MXH_FLAG_SHADOW,
+    MXH_FLAG_UNDO,
     MXH_FLAG_MAX,
     MXH_FLAG_WINDOW,
 
@@ -93,6 +95,6 @@ extern const mxh_command_t mxh_command_subscribe, mxh_command_subscriptions, mxh
     mxh_command_disable, mxh_command_unsubscribe, mxh_command_worker, mxh_command_ping,
     mxh_command_deliveries, mxh_command_replay, mxh_command_emit, mxh_command_prune,
     mxh_command_init, mxh_command_doctor, mxh_command_edit, mxh_command_rotate,
-    mxh_command_delivery, mxh_command_keys, mxh_command_quota;
+    mxh_command_delivery, mxh_command_keys, mxh_command_quota, mxh_command_adopt;
 
 #endif

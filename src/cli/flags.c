@@ -47,6 +47,8 @@ static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_PARENT] = {"parent", "ID", "Its parent's id", false},
     [MXH_FLAG_OLDER_THAN] = {"older-than", "WHEN", "An age or a date: 30d, 2026-10-05", false},
     [MXH_FLAG_HTACCESS] = {"htaccess", NULL, "Print the form for a tenant's .htaccess", false},
+    [MXH_FLAG_SHADOW] = {"shadow", NULL, "Start in Shadow, which refuses and sends nothing", false},
+    [MXH_FLAG_UNDO] = {"undo", NULL, "Switch on again what adopt switched off", false},
     [MXH_FLAG_MAX] = {"max", "N", "Requests in a window, or \"site\"", false},
     [MXH_FLAG_WINDOW] = {"window", "TIME", "The window's length, or \"site\"", false},
 

@@ -5,24 +5,16 @@
 #include <apr_cstr.h>
 #include <apr_strings.h>
 
-#include "base/util.h"
+#include "cli/config_file.h"
+#include "cli/flags.h"
+#include "cli/output.h"
 #include "webhook/http/options.h"
-
-#define REQUEST_ID "mxheadless-doctor"
-#define ENORMOUS_BODY "Content-Length: 4000000000000"
-
-/* Over the default limit, yet short enough for httpd to look it up as a file. */
-#define LONG_PATH_BYTES 3000
-
-/* A server without the module may wait for the body that never comes. */
-#define BODY_PATIENCE_MS 3000
 
 #define MAX_REDIRECTS 3
 
 typedef struct {
     apr_pool_t *pool;
     mxh_probe_t seen;
-    const char *request_id, *cache_control;
 } exchange_t;
 
 char *mxh_probe_complete(const char *site, apr_pool_t *pool)
@@ -33,7 +25,15 @@ char *mxh_probe_complete(const char *site, apr_pool_t *pool)
     return mxh_url_parse(mxh_span(text), &url) ? NULL : text;
 }
 
-const char *mxh_probe_locate(const char *site, const char *prefix, apr_pool_t *pool)
+bool mxh_probe_check_url_flag(mxh_cli_t *cli)
+{
+    return !cli->flags[MXH_FLAG_URL]
+           || mxh_probe_complete(mxh_flag_text(cli, MXH_FLAG_URL), cli->pool)
+           || mxh_cli_misuse(cli, "--url takes the site's address, such as https://example.com");
+}
+
+/* The URL of {prefix}/v1 on the host of `site`, or NULL. A path counts only if it ends in /v1. */
+static const char *locate_api(const char *site, const char *prefix, apr_pool_t *pool)
 {
     char *text = mxh_probe_complete(site, pool);
 
@@ -64,22 +64,32 @@ static size_t read_header(const char *bytes, size_t one, size_t size, void *data
     mxh_span_t line = {bytes, size};
 
     (void)one;
-    take_header(line, "X-Request-ID:", &exchange->request_id, exchange->pool);
-    take_header(line, "Cache-Control:", &exchange->cache_control, exchange->pool);
+    take_header(line, MXH_PROBE_HEADER ":", &exchange->seen.words, exchange->pool);
     take_header(line, "X-RateLimit-Limit:", &exchange->seen.limit, exchange->pool);
+    take_header(line, "Cache-Control:", &exchange->seen.cache_control, exchange->pool);
+    take_header(line, "Server:", &exchange->seen.server, exchange->pool);
+    take_header(line, "Via:", &exchange->seen.via, exchange->pool);
     return size;
 }
 
-static exchange_t ask(const char *url, const char *header, const mxh_policy_t *policy,
-                      apr_pool_t *pool)
+static const char *copy_info(CURL *easy, CURLINFO what, apr_pool_t *pool)
 {
-    exchange_t exchange = {pool, {.limit = ""}, "", ""};
-    struct curl_slist *headers = curl_slist_append(NULL, "X-Request-ID: " REQUEST_ID);
+    const char *text = NULL;
+
+    curl_easy_getinfo(easy, what, &text);
+    return apr_pstrdup(pool, text);
+}
+
+static mxh_probe_t ask(const char *url, const char *header, const mxh_policy_t *policy,
+                       apr_pool_t *pool)
+{
+    exchange_t exchange = {
+        pool, {.words = "", .limit = "", .cache_control = "", .server = "", .via = ""}};
+    struct curl_slist *headers = curl_slist_append(NULL, header);
     char error[CURL_ERROR_SIZE] = "";
-    const char *redirect = NULL;
     CURL *easy = curl_easy_init();
 
-    if (!easy || !headers || (header && !curl_slist_append(headers, header))) {
+    if (!easy || !headers) {
         abort();
     }
     mxh_options_set_common(easy, url, (long)policy->timeout_ms, error);
@@ -94,49 +104,85 @@ static exchange_t ask(const char *url, const char *header, const mxh_policy_t *p
     if (!exchange.seen.status) {
         exchange.seen.error = apr_pstrdup(pool, *error ? error : curl_easy_strerror(code));
     }
-    curl_easy_getinfo(easy, CURLINFO_REDIRECT_URL, &redirect);
-    exchange.seen.redirect = apr_pstrdup(pool, redirect);
+    else {
+        exchange.seen.redirect = copy_info(easy, CURLINFO_REDIRECT_URL, pool);
+        exchange.seen.address = copy_info(easy, CURLINFO_PRIMARY_IP, pool);
+        /* A machine calls itself from the address that it calls, or from loopback's first. */
+        const char *own = copy_info(easy, CURLINFO_LOCAL_IP, pool);
+        exchange.seen.is_this_machine =
+            strcmp(own, exchange.seen.address) == 0 || strcmp(own, "127.0.0.1") == 0;
+    }
     curl_easy_cleanup(easy);
     curl_slist_free_all(headers);
-    return exchange;
+    return exchange.seen;
 }
 
 void mxh_probe_visit(const char *url, const mxh_policy_t *policy, apr_pool_t *pool)
 {
     for (int i = 0; i <= MAX_REDIRECTS && url && mxh_probe_complete(url, pool); i++) {
-        url = ask(url, "Cache-Control: no-cache", policy, pool).seen.redirect;
+        url = ask(url, "Cache-Control: no-cache", policy, pool).redirect;
     }
-}
-
-/* PHP's refusals have no request id, and its session writes more into Cache-Control. */
-static bool is_refused_by_module(exchange_t exchange, long status)
-{
-    return exchange.seen.status == status && strcmp(exchange.request_id, REQUEST_ID) == 0
-           && strcmp(exchange.cache_control, "no-store") == 0;
-}
-
-/* In short segments, since httpd itself refuses a name that is too long for a file. */
-static const char *make_long_url(const char *api, apr_pool_t *pool)
-{
-    char path[LONG_PATH_BYTES + 1] = "";
-
-    for (int i = 0; i < LONG_PATH_BYTES; i++) {
-        path[i] = i % 100 ? 'x' : '/';
-    }
-    return apr_pstrcat(pool, api, path, NULL);
 }
 
 mxh_probe_t mxh_probe_run(const char *api, const mxh_policy_t *policy, apr_pool_t *pool)
 {
-    const char *health = apr_pstrcat(pool, api, "/health", NULL);
-    mxh_probe_t probe = ask(health, NULL, policy, pool).seen;
-    mxh_policy_t hasty = *policy;
+    /* The query is new each time, since the package lets a proxy keep this answer. */
+    const char *url = apr_psprintf(pool, "%s/health?probe=%" APR_TIME_T_FMT, api, apr_time_now());
+    mxh_probe_t probe = ask(url, MXH_PROBE_HEADER ": 1", policy, pool);
 
-    /* A proxy in front may refuse the body by itself, and a site may allow the longest path. */
-    hasty.timeout_ms = MXH_MIN(policy->timeout_ms, BODY_PATIENCE_MS);
-    probe.has_module =
-        !probe.error
-        && (is_refused_by_module(ask(make_long_url(api, pool), NULL, policy, pool), 414)
-            || is_refused_by_module(ask(health, ENORMOUS_BODY, &hasty, pool), 413));
+    probe.api = api;
     return probe;
+}
+
+mxh_probe_t mxh_probe_site(const mxh_cli_t *cli, const mxh_view_t *view, const mxh_policy_t *policy)
+{
+    const char *prefix = mxh_text(&view->effective, MXH_PREFIX).data;
+    const char *host =
+        cli->config ? mxh_php_value(cli->config->files.values, "MODX_HTTP_HOST") : "";
+    /* The installer wrote the host down, but not the scheme. */
+    const char *const guesses[] = {host, apr_pstrcat(cli->pool, "http://", host, NULL)};
+    mxh_probe_t probe = {0};
+
+    if (cli->flags[MXH_FLAG_URL]) {
+        const char *api = locate_api(mxh_flag_text(cli, MXH_FLAG_URL), prefix, cli->pool);
+
+        return mxh_probe_run(api, policy, cli->pool);
+    }
+    for (apr_size_t i = 0; *host && i < MXH_COUNT(guesses) && !probe.status; i++) {
+        const char *api = locate_api(guesses[i], prefix, cli->pool);
+
+        probe = api ? mxh_probe_run(api, policy, cli->pool) : probe;
+    }
+    return probe;
+}
+
+mxh_probe_fault_t mxh_probe_judge(const mxh_probe_t *probe, apr_pool_t *pool)
+{
+    if (!probe->api) {
+        return (mxh_probe_fault_t){"The site's address is not known", "Give it with --url."};
+    }
+    if (probe->error) {
+        return (mxh_probe_fault_t){
+            apr_psprintf(pool, "No answer from %s: %s", probe->api, probe->error),
+            "Check that httpd runs, and give --url the site's address."};
+    }
+    if (probe->redirect) {
+        return (mxh_probe_fault_t){
+            apr_psprintf(pool, "%s/health redirects to %s", probe->api, probe->redirect),
+            "Give --url the address that the site really has."};
+    }
+    if (mxh_probe_says(probe, MXH_PROBE_SHADOW)) {
+        return (mxh_probe_fault_t){
+            apr_psprintf(pool, "The module is in Shadow at %s, and refuses nothing", probe->api),
+            "Give the site \"MxHeadless On\", and reload httpd."};
+    }
+    if (!mxh_probe_says(probe, MXH_PROBE_ON)) {
+        return (mxh_probe_fault_t){
+            apr_psprintf(pool,
+                         "The module is not answering at %s (its health check gives HTTP %ld)",
+                         probe->api, probe->status),
+            "Load the module, give the site \"MxHeadless On\", check its prefix and --url, and "
+            "reload httpd. \"mxheadless init\" prints the lines."};
+    }
+    return (mxh_probe_fault_t){0};
 }

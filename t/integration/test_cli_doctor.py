@@ -119,15 +119,13 @@ def test_backlog(doctor, database):
 
 @pytest.mark.parametrize("directives, patterns", [
     ("MxHeadless On", []),
-    ("MxHeadless On\nMxHeadlessMaxUriBytes 8000", []),
     ("MxHeadless On\nMxHeadlessRateLimit Off", ["warning.*did not count"]),
-    ("MxHeadless Shadow", ["PROBLEM.*not answering.*MxHeadless On"]),
+    ("MxHeadless Shadow", ["PROBLEM.*in Shadow.*MxHeadless On"]),
     ("MxHeadless On\nMxHeadlessPrefix /other", ["PROBLEM.*not answering.*prefix"]),
-], ids=["on", "long paths", "uncounted", "shadow", "wrong prefix"])
+], ids=["on", "uncounted", "shadow", "wrong prefix"])
 def test_url(doctor, site, httpd, directives, patterns):
-    # Where the module does not refuse it, the body that doctor declares is waited for in vain.
-    server = httpd(site.main_server(directives), expect_log="reading input brigade")
-    assert_findings(doctor("--url", f"{server.url}/", "--timeout=2s"), *patterns)
+    server = httpd(site.main_server(directives))
+    assert_findings(doctor("--url", f"{server.url}/"), *patterns)
 
 
 def test_url_follows_the_sites_prefix(doctor, database, site, httpd):

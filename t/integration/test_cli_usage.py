@@ -6,7 +6,7 @@ import pytest
 
 from harness.product import CHECKOUT
 
-SUBCOMMANDS = ("init doctor keys quota subscribe subscriptions edit rotate enable disable "
+SUBCOMMANDS = ("init adopt doctor keys quota subscribe subscriptions edit rotate enable disable "
                "unsubscribe ping emit deliveries delivery replay prune worker").split()
 
 
@@ -83,6 +83,8 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("quota ci --max=0", "no key is unlimited"),
     ("quota ci --max=2147483648", "from 1 to 2147483647"),
     ("quota ci --max=5 --window=31d", "from 1s to 30d"),
+    ("adopt --url=", "the site's address"),
+    ("adopt --db=dbname=x", "adopt does not take --db"),
     ("doctor --url=ftp://127.0.0.1", "the site's address"),
 ])
 def test_bad_usage_names_its_cause(mxheadless, arguments, cause):

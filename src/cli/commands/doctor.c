@@ -1,7 +1,6 @@
 #include "base/clock.h"
 #include "cli/config_file.h"
 #include "cli/filter.h"
-#include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/site.h"
@@ -191,8 +190,9 @@ static void check_settings(doctor_t *doctor)
     }
     if (mxh_number(effective, MXH_PHP_RATE_LIMIT)) {
         find(doctor, PROBLEM, "PHP's rate limiter is still counting, beside the module's");
-        advise(doctor, "Once the module is On, set mxheadless_rate_limit_enabled to 0 (No) and "
-                       "clear MODX's cache.");
+        advise(
+            doctor,
+            "Once the module is On, \"mxheadless adopt\" sets mxheadless_rate_limit_enabled to 0.");
     }
     else {
         find(doctor, FINE, "PHP's rate limiter is off");
@@ -380,27 +380,22 @@ static void check_backlog(doctor_t *doctor)
     }
 }
 
-static void check_module(doctor_t *doctor, const char *site)
+static void check_module(doctor_t *doctor)
 {
-    const char *prefix = mxh_text(&doctor->view.effective, MXH_PREFIX).data;
-    const char *api = mxh_probe_locate(site, prefix, doctor->pool);
-    mxh_probe_t probe = mxh_probe_run(api, &doctor->policy, doctor->pool);
+    mxh_probe_t probe = mxh_probe_site(doctor->cli, &doctor->view, &doctor->policy);
+    mxh_probe_fault_t fault = mxh_probe_judge(&probe, doctor->pool);
+    const char *api = probe.api;
 
-    if (probe.error) {
-        find(doctor, PROBLEM, "No answer from %s: %s", api, probe.error);
-        advise(doctor, "Check the URL, and that httpd runs.");
+    if (fault.what) {
+        find(doctor, PROBLEM, "%s", fault.what);
+        advise(doctor, "%s", fault.remedy);
     }
-    else if (probe.redirect && !probe.has_module) {
-        find(doctor, PROBLEM, "%s/health redirects to %s", api, probe.redirect);
-        advise(doctor, "Give --url the address that the site really has.");
+    else if (mxh_probe_says(&probe, MXH_PROBE_UNTRUSTED_PROXY)) {
+        find(doctor, PROBLEM, "All visitors share one rate limit: the proxy at %s is not trusted",
+             api);
+        advise(doctor, "Name it in MxHeadlessTrustedProxies.");
     }
-    else if (!probe.has_module) {
-        find(doctor, PROBLEM, "The module is not answering at %s (its health check gives HTTP %ld)",
-             api, probe.status);
-        advise(doctor, "Load the module, give the site \"MxHeadless On\" (Shadow refuses nothing), "
-                       "check its prefix, and reload httpd. \"mxheadless init\" prints the lines.");
-    }
-    else if (!*probe.limit) {
+    else if (!mxh_probe_says(&probe, MXH_PROBE_COUNTED)) {
         find(doctor, WARNING, "The module answers at %s, but did not count this request", api);
         advise(doctor, "Check MxHeadlessRateLimit and MxHeadlessRateLimitExempt.");
     }
@@ -415,12 +410,8 @@ static bool run(mxh_cli_t *cli)
                        .pool = cli->pool,
                        .policy = mxh_policy_from_settings(&cli->settings),
                        .view.effective = mxh_settings_defaults};
-    const char *site = cli->flags[MXH_FLAG_URL] ? mxh_flag_text(cli, MXH_FLAG_URL) : NULL;
 
-    if (site && !mxh_probe_locate(site, "", cli->pool)) {
-        return mxh_cli_misuse(cli, "--url takes the site's address, such as https://example.com");
-    }
-    if (!mxh_cli_site_prepare(cli)) {
+    if (!mxh_probe_check_url_flag(cli) || !mxh_cli_site_prepare(cli)) {
         return false;
     }
     if (check_connection(&doctor) && check_tables(&doctor)) {
@@ -429,8 +420,8 @@ static bool run(mxh_cli_t *cli)
         check_subscriptions(&doctor);
         check_backlog(&doctor);
     }
-    if (site) {
-        check_module(&doctor, site);
+    if (cli->flags[MXH_FLAG_URL]) {
+        check_module(&doctor);
     }
     printf("\nProblems: %d. Warnings: %d.\n", doctor.counts[PROBLEM], doctor.counts[WARNING]);
     return !doctor.counts[PROBLEM];
