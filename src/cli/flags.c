@@ -222,15 +222,27 @@ static bool read_date(char *text, apr_int64_t *moment)
     return false;
 }
 
+bool mxh_flags_read_age(const char *text, apr_int64_t *ms)
+{
+    mxh_span_t word = mxh_span_trim(mxh_span(text));
+    const char *last = word.data + word.size - 1;
+
+    /* A bare 30 could be seconds or days, and 6m months: prune must not guess. */
+    if ((mxh_text_integer(text, ms) && *ms)
+        || (word.size > 1 && apr_tolower(*last) == 'm' && !apr_isalpha(last[-1]))) {
+        return false;
+    }
+    return mxh_text_duration(text, 1, ms);
+}
+
 static bool read_moment(char *text, apr_int64_t *moment)
 {
     apr_int64_t ms;
 
-    /* A bare 30 could be seconds or days, and prune must not guess. */
     if (mxh_text_integer(text, moment) && *moment) {
         return *moment >= EARLIEST_UNIX_TIME;
     }
-    if (mxh_text_duration(text, 1000, &ms)) {
+    if (mxh_flags_read_age(text, &ms)) {
         *moment = mxh_clock_unix() - ms / 1000;
         return true;
     }

@@ -23,6 +23,9 @@ const char *mxh_flag_text(const mxh_cli_t *cli, mxh_flag_id_t id);
 /* These leave the result as it is where the flag is absent. */
 bool mxh_flag_integer(mxh_cli_t *cli, mxh_flag_id_t id, apr_int64_t *value);
 
+/* A time that may be long, with a unit that leaves no doubt; or 0. */
+bool mxh_flags_read_age(const char *text, apr_int64_t *ms);
+
 /* Unix seconds, from an age such as 30d or a date in UTC. */
 bool mxh_flag_moment(mxh_cli_t *cli, mxh_flag_id_t id, apr_int64_t *moment);
 

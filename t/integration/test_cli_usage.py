@@ -68,6 +68,7 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("edit 1 --name=", "--name is empty"),
     ("edit 1 --secret=x", "edit does not take --secret"),
     ("rotate 1 --overlap=24", "with its unit"),
+    ("rotate 1 --overlap=1M", "with its unit"),
     ("rotate 1 --overlap=-1h", "with its unit"),
     ("rotate 1 --overlap=366d", "up to 365d"),
     ("delivery last", '"last" is not an id'),

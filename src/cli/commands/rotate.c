@@ -13,10 +13,7 @@ static bool read_overlap(mxh_cli_t *cli, apr_int64_t *ms)
 {
     const char *typed = cli->flags[MXH_FLAG_OVERLAP];
 
-    /* A bare 24 could be seconds or hours. */
-    return !typed
-           || (!(mxh_text_integer(typed, ms) && *ms) && mxh_text_duration(typed, 1, ms)
-               && *ms <= MAX_OVERLAP_MS)
+    return !typed || (mxh_flags_read_age(typed, ms) && *ms <= MAX_OVERLAP_MS)
            || mxh_cli_misuse(
                cli, "--overlap takes a time with its unit (15min, 24h, 7d) up to 365d, or 0");
 }
