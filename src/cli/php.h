@@ -10,7 +10,8 @@
 
 /* Runs one file, or two in one process as MODX does: config.core.php, and the file that it names.
  * Returns texts by name: the MODX_ constants, the database variables, the scalar items of
- * $config_options as "option:KEY", and PDO's "default_socket". */
+ * $config_options as "option:KEY" and of $driver_options as "driver:SSL_CA" and so on, and PDO's
+ * "default_socket". */
 apr_hash_t *mxh_php_evaluate(mxh_cli_t *cli, const char *first, const char *second);
 
 /* "" where the file gave none. */

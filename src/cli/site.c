@@ -7,6 +7,7 @@
 
 #include "cli/config_file.h"
 #include "cli/flags.h"
+#include "cli/option_file.h"
 #include "cli/output.h"
 
 #define CONNECT_PATIENCE_SECONDS 30
@@ -31,16 +32,13 @@ static bool use_modx(mxh_cli_t *cli, const char *directory)
     }
     cli->config = config;
 
-    /* The client library falls back on these, which lets it take a password that apr_dbd cannot
-     * carry. Nothing of the caller's may stand in for what the site leaves out. No option file is
-     * read, as there is no group=. */
-    setenv("MYSQL_PWD", config->password, 1);
+    /* Nothing of the caller's may stand in for what the site leaves out. */
+    unsetenv("MYSQL_PWD");
     unsetenv("MYSQL_TCP_PORT");
     unsetenv("MYSQL_UNIX_PORT");
 
     const char *fault =
-        mxh_database_set(&cli->settings, mxh_modx_config_driver(config),
-                         mxh_modx_config_parameters(config, false, cli->pool), cli->pool);
+        mxh_database_set(&cli->settings, config->driver, config->parameters, cli->pool);
     if (fault) {
         return mxh_cli_fail(cli, "the database of %s: %s", config->files.root, fault);
     }
@@ -110,13 +108,24 @@ static void give_up(int signal_number)
     _exit(EXIT_FAILURE);
 }
 
-/* apr_dbd has no timeout, and runs from cron would pile up behind a server that hangs. */
-bool mxh_cli_site_connect(mxh_cli_t *cli)
+/* The library's deadline covers only a part of a connect, and runs from cron would pile up behind a
+ * server that hangs. */
+bool mxh_cli_site_connect_within_time(mxh_cli_t *cli)
 {
     signal(SIGALRM, give_up);
     alarm(CONNECT_PATIENCE_SECONDS);
     bool is_connected = mxh_db_connect(cli->db);
     alarm(0);
+    return is_connected;
+}
+
+bool mxh_cli_site_connect(mxh_cli_t *cli)
+{
+    mxh_database_t database = mxh_cli_site_database(cli);
+    const char *options = mxh_option_file_make(&database, cli->pool);
+    bool is_connected = mxh_cli_site_connect_within_time(cli);
+
+    mxh_option_file_remove(options, cli->pool);
     return is_connected;
 }
 

@@ -21,10 +21,12 @@ mxh_database_t mxh_cli_site_database(const mxh_cli_t *cli);
 /* The flags, as an administrator's directives, and the site's config file. */
 mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli);
 
-/* These two say nothing when they fail: the reason is in mxh_db_error. */
+/* These three say nothing when they fail: the reason is in mxh_db_error. */
 
-/* Ends the process if the server accepts the connection and then stays silent. */
+/* Both end the process if the server accepts the connection and then stays silent. The second is
+ * for a caller that keeps an option file of its own. */
 bool mxh_cli_site_connect(mxh_cli_t *cli);
+bool mxh_cli_site_connect_within_time(mxh_cli_t *cli);
 bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view);
 
 /* The database's name or file. */

@@ -3,9 +3,11 @@
 import os
 import pwd
 import shutil
+import subprocess
 
 import pytest
 
+from harness import CertificateAuthority, MariaDb
 from harness.site import php_literal
 from harness.workspace import IS_ROOT, hand_over
 
@@ -60,7 +62,7 @@ def test_both_files_run_in_one_process(mxheadless, database, site):
         "<?php spl_autoload_register(function () { class Tables { const PREFIX = 'modx_'; } });")
     append(config_file(site), f"""
         $database_dsn = 'mysql:host=127.0.0.1;port={database.server.port};dbname=' . env('NAME');
-        $dbase = ''; $database_password = getenv('PASSWORD'); $table_prefix = Tables::PREFIX;""")
+        $database_password = getenv('PASSWORD'); $table_prefix = Tables::PREFIX;""")
     assert outcome(mxheadless("subscriptions", cwd=site.root / "assets")) == EMPTY
 
 
@@ -84,17 +86,55 @@ def test_only_the_sites_password_counts(mxheadless, workspace, make_database, ma
     assert outcome(result) == EMPTY
 
 
-@pytest.mark.parametrize("dsn, server", [
-    ("mysql:host=127.0.0.1:{port};dbname={name}", ""),
-    ("mysql:host=localhost; port={port}; dbname={name};", "localhost"),
-    ("mysql:unix_socket={socket};dbname={name}", "127.0.0.1"),
-    ("mysql:host=localhost:{socket};dbname={name}", ""),
-    ("", "localhost:{port}"),
+@pytest.mark.parametrize("dsn", [
+    "mysql:host=127.0.0.1:{port};dbname={name}",
+    "mysql:host=localhost; port={closed}; dbname={name};",
+    "mysql:unix_socket={socket};dbname={name}",
+    "mysql:dbname={name}",
 ])
-def test_ways_to_name_the_server(mxheadless, database, make_site, dsn, server):
-    facts = {"port": database.server.port, "socket": database.server.socket, "name": database.name}
-    database.dsn, database.host = dsn.format(**facts), server.format(**facts)
-    assert outcome(mxheadless("subscriptions", "--modx", make_site(database).root)) == EMPTY
+def test_the_server_is_the_one_that_pdo_reaches(mxheadless, workspace, database, make_site, dsn):
+    database.dsn = dsn.format(port=database.server.port, socket=database.server.socket,
+                              name=database.name, closed=workspace.reserve_port())
+    ini = workspace.directory("ini")
+    socket = ini / "none" if "127" in dsn or "socket" in dsn else database.server.socket
+    (ini / "socket.ini").write_text(f"pdo_mysql.default_socket = {socket}\n")
+    env = {"PHP_INI_SCAN_DIR": f":{ini}"}
+
+    subprocess.run(["php", "-r", "new PDO(...array_slice($argv, 1));", database.dsn, database.user,
+                    database.password], env={**os.environ, **env}, check=True)
+    assert outcome(mxheadless("subscriptions", cwd=make_site(database).root, env=env)) == EMPTY
+
+
+def test_tls_is_used_where_the_driver_options_ask(mxheadless, workspace, authority, make_site):
+    server = workspace.enter_context(MariaDb.with_tls(workspace, authority))
+    database = server.create_database()
+    server.query(f"ALTER USER {database.account} REQUIRE SSL")
+    site = make_site(database)
+    shutil.copy(authority.path, site.root / "ca.pem")
+    stranger = f"PDO::MYSQL_ATTR_SSL_CA => '{CertificateAuthority(workspace).path}'"
+
+    for options, connects in [("", False), ("PDO::MYSQL_ATTR_SSL_CA => 'ca.pem'", True),
+                              (stranger, False),
+                              (f"{stranger}, PDO::MYSQL_ATTR_SSL_VERIFY_SERVER_CERT => false", True)]:
+        append(config_file(site), f"$driver_options = [{options}];")
+        for subcommand in "subscriptions", "worker":
+            result = mxheadless(subcommand, cwd=site.root / "assets")
+            assert (result.returncode == 0) == connects, (options, result.stderr)
+
+
+def test_a_site_on_latin1_reads_what_the_command_writes(mxheadless, database, make_site):
+    database.dsn = database.dsn.replace("utf8mb4", "latin1")
+    site = make_site(database)
+    mxheadless("subscribe", "--name=café", "--url=http://127.0.0.1:9/", cwd=site.root, check=True)
+    assert database.query("SELECT name FROM {subscriptions}") == [{"name": "cafÃ©"}]
+    assert " café " in mxheadless("subscriptions", cwd=site.root).stdout
+
+
+def test_nothing_is_left_in_the_temporary_directory(mxheadless, workspace, database, site):
+    temporary = workspace.directory("temporary")
+    for subcommand in "subscriptions", "worker":
+        mxheadless(subcommand, cwd=site.root, env={"TMPDIR": str(temporary)}, check=True)
+    assert list(temporary.iterdir()) == []
 
 
 def test_files_are_evaluated_as_php_would(mxheadless, database, site):
@@ -120,7 +160,8 @@ def test_files_are_evaluated_as_php_would(mxheadless, database, site):
     ("require '/missing/file.php';", "/missing/file.php"),
     ("die('hunter2');", "exits early"),
     ("$database_dsn = 'sqlsrv:server=x';", "not for MySQL"),
-    ("$database_user = 'me,host=elsewhere';", "cannot carry"),
+    ("$database_user = 'me,pass=x';", "denied for user 'me,pass=x'"),
+    ("$database_dsn = 'mysql:host=127.0.0.1';", "names no database"),
     ("$table_prefix = 'x` --';", "$table_prefix"),
 ])
 def test_a_broken_config_names_its_fault(mxheadless, database, site, code, cause):

@@ -1,11 +1,10 @@
 /* Whatever comes from the site may have been written by a tenant, and is printed for an
  * administrator to load. So it is quoted, or stays inside a comment, or is refused. */
-#include <apr_lib.h>
-
 #include "cli/config_file.h"
 #include "cli/output.h"
 #include "cli/site.h"
 #include "cli/subscriber.h"
+#include "db/parameters.h"
 
 #define BARE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/*"
 #define COMMENT_WIDTH 84
@@ -118,69 +117,28 @@ static void add_settings(draft_t *draft, const char *lead, const mxh_settings_t 
     }
 }
 
-static bool can_carry_password(const draft_t *draft)
-{
-    return mxh_database_value_is_plain(draft->config->password)
-           && is_quotable(draft->config->password, draft->pool);
-}
-
-/* Returns the section's name. */
-static const char *add_option_file(draft_t *draft)
-{
-    char *group = apr_pstrcat(draft->pool, "mxheadless_", draft->config->user, NULL);
-    const char *password = enquote(draft->config->password, "\\\"\n\r\t", "\\\"nrt", draft->pool);
-
-    for (char *c = group; *c; c++) {
-        *c = apr_isalnum(*c) ? *c : '_';
-    }
-    /* Not conf.d: MariaDB's client library does not read the files of an !includedir. */
-    add_comment(draft,
-                "The password holds a character that the directive cannot carry. Put these two "
-                "lines into /etc/mysql/%s.cnf, readable by root and httpd's user alone:",
-                group);
-    add_line(draft, "#     ", apr_psprintf(draft->pool, "[%s]", group));
-    add_line(draft, "#     password=",
-             mxh_output_is_clean(password, draft->pool) ? password : "(copy it from MODX)");
-    add_line(draft, "# ", "Then add this line to /etc/mysql/my.cnf:");
-    add_line(draft, "#     ", apr_psprintf(draft->pool, "!include /etc/mysql/%s.cnf", group));
-    mxh_cli_warn("the password needs a MySQL option file: see the comment in the output");
-    return group;
-}
-
 static void add_database(draft_t *draft)
 {
     const mxh_modx_config_t *config = draft->config;
-    bool has_password = can_carry_password(draft);
-    const char *parameters = mxh_modx_config_parameters(config, has_password, draft->pool);
 
-    if (!has_password) {
-        parameters = apr_pstrcat(draft->pool, parameters, ",group=", add_option_file(draft), NULL);
-    }
     add_line(draft, "MxHeadlessDatabase ",
-             apr_pstrcat(draft->pool, mxh_modx_config_driver(config), " ",
-                         quote(draft, parameters, "the database's name, user or server"), NULL));
+             apr_pstrcat(draft->pool, config->driver, " ",
+                         quote(draft, config->parameters, "the database's login"), NULL));
 }
 
 static void add_login(draft_t *draft)
 {
-    const mxh_modx_config_t *config = draft->config;
-
-    if (config->sqlite_file) {
+    if (draft->config->is_sqlite) {
         draft->has_failed = !mxh_cli_fail(draft->cli, ".htaccess cannot name a SQLite database");
+        return;
     }
-    else if (!can_carry_password(draft)) {
-        draft->has_failed = !mxh_cli_fail(
-            draft->cli, "the database password holds a space, ';', '|', ',', '${' or a control "
-                        "character, which .htaccess cannot carry: change the password, in the "
-                        "database and in MODX's config file, and run init again");
-    }
-    else {
-        add_line(draft, "MxHeadlessDatabaseLogin ",
-                 apr_psprintf(draft->pool, "%s %s %s",
-                              quote_if_needed(draft, config->name, "the database's name"),
-                              quote_if_needed(draft, config->user, "the database's user"),
-                              quote(draft, config->password, "the password")));
-    }
+    const apr_table_t *login = mxh_parameters_read(draft->config->parameters, draft->pool);
+    add_line(
+        draft, "MxHeadlessDatabaseLogin ",
+        apr_psprintf(draft->pool, "%s %s %s",
+                     quote_if_needed(draft, apr_table_get(login, "dbname"), "the database's name"),
+                     quote_if_needed(draft, apr_table_get(login, "user"), "the database's user"),
+                     quote(draft, apr_table_get(login, "pass"), "the password")));
 }
 
 static void add_limits(draft_t *draft)

@@ -1,20 +1,16 @@
 /* In place of the PHP package's webhook-worker.php: hosts the service for one site. */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <unistd.h>
-
-#include <apr_file_io.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/flags.h"
+#include "cli/option_file.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/site.h"
-#include "db/client_library.h"
 #include "service/service.h"
 
 #define START_RETRY MXH_SEC(1)
@@ -57,30 +53,6 @@ static void handle_signals(void)
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
-}
-
-/* Returns the directory of the option file that gives a connect its deadline, or NULL. */
-static const char *bound_connects(mxh_cli_t *cli, const mxh_database_t *database)
-{
-    const char *temporary = "/tmp";
-
-    apr_temp_dir_get(&temporary, cli->pool);
-
-    char *directory = mkdtemp(apr_pstrcat(cli->pool, temporary, "/mxheadless-XXXXXX", NULL));
-    apr_status_t status =
-        directory ? mxh_client_library_write_options(directory, cli->pool) : errno;
-    if (!directory || status != APR_SUCCESS) {
-        mxh_cli_warn("cannot write to %s, so a connect has no deadline: %pm", temporary, &status);
-        return directory;
-    }
-    /* The lock keeps systemd-tmpfiles away, after which anyone could make the directory anew. */
-    flock(open(directory, O_RDONLY | O_CLOEXEC), LOCK_SH);
-    mxh_client_library_use_options(directory);
-    /* Or ~/.my.cnf would now be read, and override the site's login. */
-    if (!mxh_database_parameter(database, "group").size) {
-        setenv("HOME", directory, true);
-    }
-    return directory;
 }
 
 /* A daemon may start before its database does. */
@@ -149,7 +121,7 @@ static bool work(worker_t *worker, const mxh_database_t *database, apr_int64_t l
     if (worker->follows) {
         wait_for_settings(cli, &view);
     }
-    else if (!mxh_cli_site_connect(cli) || !mxh_cli_site_read_settings(cli, &view)) {
+    else if (!mxh_cli_site_connect_within_time(cli) || !mxh_cli_site_read_settings(cli, &view)) {
         return mxh_cli_fail_db(cli);
     }
     /* The service has a connection of its own. */
@@ -212,12 +184,9 @@ static bool run(mxh_cli_t *cli)
     mxh_log_set(print_log);
 
     mxh_database_t database = mxh_cli_site_database(cli);
-    const char *options = database.is_sqlite ? NULL : bound_connects(cli, &database);
+    const char *options = mxh_option_file_make(&database, cli->pool);
     bool succeeded = work(&worker, &database, cli->flags[MXH_FLAG_LIMIT] ? MXH_MAX(limit, 1) : 0);
-    if (options) {
-        unlink(apr_pstrcat(cli->pool, options, MXH_OPTIONS_FILE, NULL));
-        rmdir(options);
-    }
+    mxh_option_file_remove(options, cli->pool);
     return succeeded;
 }
 
