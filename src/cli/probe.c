@@ -171,6 +171,10 @@ mxh_probe_fault_t mxh_probe_judge(const mxh_probe_t *probe, apr_pool_t *pool)
             apr_psprintf(pool, "%s/health redirects to %s", probe->api, probe->redirect),
             "Give --url the address that the site really has."};
     }
+    if (probe->status == 429) {
+        return (mxh_probe_fault_t){apr_psprintf(pool, "%s/health gives HTTP 429", probe->api),
+                                   "Try again when this address has requests left."};
+    }
     if (mxh_probe_says(probe, MXH_PROBE_SHADOW)) {
         return (mxh_probe_fault_t){
             apr_psprintf(pool, "The module is in Shadow at %s, and refuses nothing", probe->api),

@@ -75,9 +75,7 @@ static mxh_probe_fault_t judge(const adoption_t *adoption, apr_uint64_t parts)
     if (probe->status != 200) {
         return (mxh_probe_fault_t){apr_psprintf(adoption->cli->pool, "%s/health gives HTTP %ld",
                                                 probe->api, probe->status),
-                                   probe->status == 429
-                                       ? "Try again when this address has requests left."
-                                       : "Check that the package answers there."};
+                                   "Check that the package answers there."};
     }
     if (parts & LIMITER && !(parts & parts_at_work(probe))) {
         return (mxh_probe_fault_t){
