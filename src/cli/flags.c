@@ -48,6 +48,8 @@ static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_OLDER_THAN] = {"older-than", "WHEN", "An age or a date: 30d, 2026-10-05", false},
     [MXH_FLAG_HTACCESS] = {"htaccess", NULL, "Print the form for a tenant's .htaccess", false},
     [MXH_FLAG_SHADOW] = {"shadow", NULL, "Start in Shadow, which refuses and sends nothing", false},
+    [MXH_FLAG_WITH_PASSWORD] =
+        {"with-password", NULL, "Print the login, for a site that computes it", false},
     [MXH_FLAG_UNDO] = {"undo", NULL, "Switch on again what adopt switched off", false},
     [MXH_FLAG_MAX] = {"max", "N", "Requests in a window, or \"site\"", false},
     [MXH_FLAG_WINDOW] = {"window", "TIME", "The window's length, or \"site\"", false},
@@ -61,7 +63,7 @@ static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_CONCURRENCY] =
         {"concurrency", "N", "Attempts at once for a subscription (default: 8)", false},
 
-    [MXH_FLAG_MODX] = {"modx", "DIR", "The MODX site (default: at or above this directory)", false},
+    [MXH_FLAG_MODX] = {"modx", "DIR", "The MODX site (default: that of this directory)", false},
     [MXH_FLAG_DB_DRIVER] = {"db-driver", "NAME", "mysql (the default) or sqlite3, for --db", false},
     [MXH_FLAG_DB] = {"db", "PARAMETERS", "The database, as for apr_dbd; or set MXHEADLESS_DB", false},
     [MXH_FLAG_TABLE_PREFIX] = {"table-prefix", "PREFIX", "For --db (default: modx_)", false},

@@ -1,14 +1,12 @@
 """init: what it prints, and that httpd runs a site on it."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-DEFAULT_LIMITS = [
-    "MxHeadlessMaxLimit 100", "MxHeadlessMaxOffset 100000", "MxHeadlessMaxFields 50",
-    "MxHeadlessMaxIncludeRelations 10", "MxHeadlessMaxIncludeDepth 2",
-    "MxHeadlessAllowedContexts web,mgr"]
+from bench.peers import Nginx
+from harness import Client
+
+API = "/api/v1/resources"
+ALWAYS = ["MxHeadlessCache On", "CGIPassAuth On", "MxHeadlessManagerEvents On"]
 
 
 def directives(text):
@@ -19,13 +17,43 @@ def init(mxheadless, site, *flags):
     return mxheadless("init", "--modx", site.root, *flags, check=True).stdout
 
 
-def test_a_plain_site(mxheadless, database, site):
-    assert directives(init(mxheadless, site)) == [
-        f'<Directory "{site.root}">', "MxHeadless On",
-        f'MxHeadlessDatabase mysql "{database.server.parameters},dbname={database.name},'
-        f'user={database.user},pass={database.password}"',
-        "MxHeadlessTablePrefix modx_", "CGIPassAuth On", *DEFAULT_LIMITS,
-        "MxHeadlessManagerEvents On", "</Directory>"]
+@pytest.mark.parametrize("flags, mode", [([], "On"), (["--shadow"], "Shadow")])
+def test_a_plain_site(mxheadless, database, site, flags, mode):
+    assert directives(init(mxheadless, site, *flags)) == [
+        "<IfModule mod_mxheadless.c>", f'<Directory "{site.root}">', f"MxHeadless {mode}",
+        "MxHeadlessDatabase modx", *ALWAYS, "</Directory>", "</IfModule>"]
+
+
+def test_the_site_outlasts_the_modules_removal(mxheadless, database, site, httpd):
+    site.htaccess(init(mxheadless, site, "--htaccess"))
+    server = httpd(site.virtual_host(init(mxheadless, site)), with_module=False)
+    assert [server.client.get(path).status for path in ("/about", API)] == [200, 200]
+
+
+def test_a_proxy_on_this_machine_is_noticed(mxheadless, workspace, database, site, httpd):
+    database.set_setting("mxheadless_trusted_proxies", "192.0.2.0/24")
+    server = httpd(site.virtual_host())
+    nginx = workspace.enter_context(Nginx(workspace, f"""location / {{
+        proxy_pass {server.url}; proxy_set_header X-Forwarded-For $remote_addr; }}"""))
+    assert "TrustedProxies" not in init(mxheadless, site, f"--url={server.url}")
+    assert "cannot look for a proxy" in mxheadless("init", cwd=site.root).stderr
+
+    text = init(mxheadless, site, f"--url={nginx.url}")
+    assert "MxHeadlessTrustedProxies 192.0.2.0/24 127.0.0.1 ::1" in directives(text)
+    server.reload(site.virtual_host(text))
+    assert [Client(nginx.port).get(API, source=f"127.0.0.{number}").quota.remaining
+            for number in (2, 3, 2)] == [119, 119, 118]
+
+
+def test_a_proxy_that_hides_is_noticed_by_the_module(mxheadless, workspace, database, site, httpd):
+    server = httpd(site.virtual_host("MxHeadless Shadow"))
+    nginx = workspace.enter_context(Nginx(workspace, f"""location / {{ proxy_pass_header Server;
+        proxy_pass {server.url}; proxy_set_header X-Forwarded-For $remote_addr; }}"""))
+    assert "MxHeadlessTrustedProxies 127.0.0.1 ::1" in directives(
+        init(mxheadless, site, f"--url={nginx.url}"))
+
+    server.reload(site.virtual_host("MxHeadless On"))
+    assert "proxy at" in mxheadless("doctor", f"--url={nginx.url}", cwd=site.root).stdout
 
 
 def test_system_settings_are_left_to_be_followed(mxheadless, sqlite, make_site):
@@ -40,8 +68,7 @@ def test_system_settings_are_left_to_be_followed(mxheadless, sqlite, make_site):
     text = init(mxheadless, site)
     assert {"MxHeadlessMaxLimit 25", "MxHeadlessAllowedContexts web,ru", "MxHeadlessPrefix /rest",
             "MxHeadlessCorsOrigins https://app.example"} <= set(directives(text))
-    assert "    # MxHeadlessMaxFields 12\n" in text and text.count("MxHeadlessMaxFields") == 1
-    assert "MxHeadlessRateLimitMax" not in text
+    assert "MxHeadlessMaxFields" not in text and "MxHeadlessRateLimitMax" not in text
 
 
 def test_the_sites_text_stays_text(mxheadless, sqlite, site):
@@ -49,7 +76,7 @@ def test_the_sites_text_stays_text(mxheadless, sqlite, site):
     sqlite.add_subscription("http://127.0.0.2:10/")
     sqlite.add_subscription("http://127.0.0.3:9/", active=0)
     text = init(mxheadless, site)
-    assert directives(text)[-3:] == [
+    assert directives(text)[-4:-1] == [
         "MxHeadlessManagerEvents On", "MxHeadlessWebhookAllowNetworks 127.0.0.2", "</Directory>"]
     assert "\\\n" not in text
 
@@ -59,11 +86,12 @@ def test_the_sites_text_stays_text(mxheadless, sqlite, site):
     assert "MxHeadlessAllowedContexts holds ${" in result.stderr
 
 
-def test_htaccess_needs_a_password_that_it_can_carry(mxheadless, make_database, make_site):
-    site = make_site(make_database(password="hunter2;x"))
-    result = mxheadless("init", "--htaccess", "--modx", site.root)
+def test_a_password_that_no_directive_can_hold(mxheadless, make_database, make_site):
+    site = make_site(make_database(password="hunter2${x}"))
+    assert "hunter2" not in init(mxheadless, site)
+    result = mxheadless("init", "--with-password", "--modx", site.root)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "change the password" in result.stderr and "hunter2" not in result.stderr
+    assert "holds ${" in result.stderr and "hunter2" not in result.stderr
 
 
 def assert_site_works(server, database, receiver, subscription):
@@ -73,22 +101,21 @@ def assert_site_works(server, database, receiver, subscription):
     assert len(receiver.requests) == 1
 
 
-@pytest.mark.parametrize("password", ["q\"u'o\\\\t#e=$\\", "a b;c|d,e='\"\\n#${x}\tя "],
-                         ids=["quoted", "option file"])
-def test_httpd_runs_on_the_output(mxheadless, workspace, make_database, make_site, receiver, httpd,
-                                  password):
-    database = make_database(prefix="shop_", password=password)
-    subscription = database.add_subscription(receiver.url.replace("127.0.0.1", "localhost"))
+@pytest.mark.parametrize("flags", ["", "--with-password", "--htaccess", "--htaccess --with-password"])
+def test_httpd_runs_on_the_output(mxheadless, make_database, make_site, receiver, httpd, flags):
+    database = make_database(prefix="shop_", password="hunter2 b;c|d,e='\"\\\\n#$я ")
+    subscription = database.add_subscription(receiver.url)
     site = make_site(database, options={"mxheadless_max_fields": 2})
-    text = init(mxheadless, site)
+    text = init(mxheadless, site, *flags.split())
+    assert ("hunter2" in text) == ("--with-password" in flags)
 
-    home = workspace.directory("mysql")
-    if " " in password:
-        *section, include = re.findall(r"# {5}(.*)", text.replace("/etc/mysql", str(home)))
-        Path(include.removeprefix("!include ")).write_text("\n".join(section) + "\n")
-        (home / "my.cnf").write_text(include + "\n")
-    server = httpd(site.virtual_host(text), env={"MYSQL_HOME": str(home)})
-    assert_site_works(server, database, receiver, subscription)
+    if "--htaccess" in flags:
+        assert " # CGIPassAuth On\n" in text
+        assert " # MxHeadlessWebhookAllowNetworks 127.0.0.1\n" in text
+        site.htaccess(text)
+        text = (f'MxHeadlessTenantDatabaseServer "{database.server.parameters}"\n'
+                "MxHeadlessWebhookAllowNetworks 127.0.0.1")
+    assert_site_works(httpd(site.virtual_host(text)), database, receiver, subscription)
 
 
 def test_a_path_with_wildcards(mxheadless, sqlite, make_site, httpd):
@@ -96,18 +123,3 @@ def test_a_path_with_wildcards(mxheadless, sqlite, make_site, httpd):
     root = str(site.root).replace('"', '\\"')
     server = httpd(f'{site.directory()}DocumentRoot "{root}"\n{init(mxheadless, site)}')
     assert server.client.get("/api/v1/health").headers["X-RateLimit-Limit"] == "120"
-
-
-def test_a_tenant_runs_on_the_output(mxheadless, make_database, make_site, receiver, httpd):
-    database = make_database(password="q\"u'o\\t#e")
-    subscription = database.add_subscription(receiver.url)
-    site = make_site(database, options={"mxheadless_max_fields": 2})
-    text = init(mxheadless, site, "--htaccess")
-    assert "\n# CGIPassAuth On\n" in text
-    assert text.endswith("\n# MxHeadlessWebhookAllowNetworks 127.0.0.1\n")
-
-    site.htaccess(text)
-    server = httpd(site.main_server(
-        f'MxHeadlessTenantDatabaseServer "{database.server.parameters}"\n'
-        "MxHeadlessWebhookAllowNetworks 127.0.0.1"))
-    assert_site_works(server, database, receiver, subscription)

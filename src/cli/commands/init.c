@@ -2,12 +2,14 @@
  * administrator to load. So it is quoted, or stays inside a comment, or is refused. */
 #include "cli/config_file.h"
 #include "cli/output.h"
-#include "cli/site.h"
+#include "cli/probe.h"
 #include "cli/subscriber.h"
 #include "db/parameters.h"
 
 #define BARE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/*"
 #define COMMENT_WIDTH 84
+#define INDENT 4
+#define PROXY_PATIENCE_MS 3000
 
 typedef struct {
     mxh_cli_t *cli;
@@ -15,7 +17,7 @@ typedef struct {
     const mxh_modx_config_t *config;
     mxh_view_t view;
     bool is_htaccess;
-    const char *indent;
+    int depth;                 /* of the sections that are open */
     apr_array_header_t *lines; /* held back, so that a failure prints no half of a section */
     bool has_failed;
 } draft_t;
@@ -23,7 +25,8 @@ typedef struct {
 static void add_line(draft_t *draft, const char *lead, const char *text)
 {
     APR_ARRAY_PUSH(draft->lines, const char *) =
-        *lead || *text ? apr_pstrcat(draft->pool, draft->indent, lead, text, NULL) : "";
+        *lead || *text ? apr_psprintf(draft->pool, "%*s%s%s", INDENT * draft->depth, "", lead, text)
+                       : "";
 }
 
 /* A paragraph of comment, after an empty line. */
@@ -107,12 +110,11 @@ static const char *format_setting(draft_t *draft, const mxh_settings_t *settings
     return apr_pstrcat(draft->pool, setting->directive, " ", value, NULL);
 }
 
-static void add_settings(draft_t *draft, const char *lead, const mxh_settings_t *settings,
-                         apr_uint64_t which)
+static void add_settings(draft_t *draft, const mxh_settings_t *settings, apr_uint64_t which)
 {
     for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
         if (which & MXH_BIT(id)) {
-            add_line(draft, lead, format_setting(draft, settings, id));
+            add_line(draft, "", format_setting(draft, settings, id));
         }
     }
 }
@@ -141,30 +143,74 @@ static void add_login(draft_t *draft)
                      quote(draft, apr_table_get(login, "pass"), "the password")));
 }
 
-static void add_limits(draft_t *draft)
+/* The login itself, and with it whatever else the module would have read in the site's files. */
+static void add_explicit_database(draft_t *draft)
 {
-    const mxh_view_t *view = &draft->view;
-    apr_uint64_t followed = view->system.settings.given & MXH_QUERY_LIMITS;
-    apr_uint64_t others = 0;
+    apr_uint64_t unseen = MXH_QUERY_LIMITS & ~draft->view.system.settings.given;
 
-    if (followed != MXH_QUERY_LIMITS) {
-        add_comment(draft, "Query limits, from $config_options or the package's defaults. The "
-                           "module cannot see that file: keep these lines in step with it.");
-        add_settings(draft, "", &view->effective, MXH_QUERY_LIMITS & ~followed);
-    }
-    if (followed) {
-        add_comment(draft, "These are system settings, which the module follows as they change. "
-                           "A directive would freeze them: remove the # only if you want that.");
-        add_settings(draft, "# ", &view->effective, followed);
-    }
+    (draft->is_htaccess ? add_login : add_database)(draft);
+    add_settings(draft, &draft->cli->settings, MXH_BIT(MXH_TABLE_PREFIX));
     for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-        others |= mxh_setting_table[id].directive ? MXH_BIT(id) : 0;
+        unseen |= mxh_setting_table[id].directive ? MXH_BIT(id) & draft->view.unseen.given : 0;
     }
-    others &= view->unseen.given & ~MXH_QUERY_LIMITS;
-    if (others) {
-        add_comment(draft, "Other settings that depend on $config_options.");
-        add_settings(draft, "", &view->unseen, others);
+    if (unseen) {
+        add_comment(draft, "From $config_options or the package's defaults. The module does not "
+                           "read that file: keep these lines in step with it.");
+        add_settings(draft, &draft->view.effective, unseen);
     }
+}
+
+static void add_modx_database(draft_t *draft)
+{
+    add_line(draft, "", "MxHeadlessDatabase modx");
+}
+
+static bool has_proxy(const mxh_probe_t *probe)
+{
+    return mxh_probe_says(probe, MXH_PROBE_UNTRUSTED_PROXY) || *probe->via
+           || (*probe->server && !strstr(probe->server, "Apache"));
+}
+
+static const char *add_word(const char *list, const char *word, apr_pool_t *pool)
+{
+    return mxh_list_has(mxh_span(list), mxh_span(word))
+               ? list
+               : apr_pstrcat(pool, list, *list ? " " : "", word, NULL);
+}
+
+static void add_proxy(draft_t *draft)
+{
+    mxh_policy_t policy = mxh_policy_from_settings(&mxh_settings_defaults);
+
+    policy.timeout_ms = PROXY_PATIENCE_MS;
+
+    mxh_probe_t probe = mxh_probe_site(draft->cli, &draft->view, &policy);
+    if (!probe.status) {
+        mxh_cli_warn("cannot look for a proxy in front of httpd: %s. Give --url the site's address",
+                     probe.api ? probe.error : "MODX does not name its host");
+        return;
+    }
+    if (!has_proxy(&probe)) {
+        return;
+    }
+    /* The directive takes the place of MODX's setting, and so must hold that list too. */
+    const char *proxies =
+        mxh_settings_format(&draft->view.effective, MXH_TRUSTED_PROXIES, draft->pool);
+    proxies = mxh_networks(&draft->view.effective, MXH_TRUSTED_PROXIES).count ? proxies : "";
+    proxies = add_word(add_word(proxies, "127.0.0.1", draft->pool), "::1", draft->pool);
+    if (probe.is_this_machine) {
+        add_comment(draft, "A proxy on this machine stands in front of httpd. It must send "
+                           "X-Forwarded-For. Without this line all visitors share one limit.");
+        proxies = add_word(proxies, probe.address, draft->pool);
+    }
+    else {
+        add_comment(draft,
+                    "A proxy answers for the site at %s. Until this line names each proxy's own "
+                    "address, all visitors behind it share one limit.",
+                    probe.address);
+    }
+    add_line(draft, probe.is_this_machine ? "" : "# ",
+             apr_pstrcat(draft->pool, "MxHeadlessTrustedProxies ", proxies, NULL));
 }
 
 static void add_networks(draft_t *draft)
@@ -188,11 +234,8 @@ static void add_networks(draft_t *draft)
             mxh_cli_warn("warning: %s: %s", subscriber->title, vetting.fault);
         }
         for (int j = 0; j < vetting.refused->nelts; j++) {
-            const char *address = APR_ARRAY_IDX(vetting.refused, j, const char *);
-
-            if (!mxh_list_has(mxh_span(networks), mxh_span(address))) {
-                networks = apr_pstrcat(draft->pool, networks, " ", address, NULL);
-            }
+            networks =
+                add_word(networks, APR_ARRAY_IDX(vetting.refused, j, const char *), draft->pool);
         }
     }
     if (*networks) {
@@ -201,15 +244,20 @@ static void add_networks(draft_t *draft)
                         ? "Only the server's administrator can allow them. Ask for this line:"
                         : "Check them: this lets the site post to any port of these addresses.");
         add_line(draft, draft->is_htaccess ? "# " : "",
-                 apr_pstrcat(draft->pool, "MxHeadlessWebhookAllowNetworks", networks, NULL));
+                 apr_pstrcat(draft->pool, "MxHeadlessWebhookAllowNetworks ", networks, NULL));
     }
 }
 
 static void add_directives(draft_t *draft)
 {
-    add_line(draft, "", "MxHeadless On");
-    (draft->is_htaccess ? add_login : add_database)(draft);
-    add_settings(draft, "", &draft->cli->settings, MXH_BIT(MXH_TABLE_PREFIX));
+    const char *const *flags = draft->cli->flags;
+
+    add_line(draft, "MxHeadless ", flags[MXH_FLAG_SHADOW] ? "Shadow" : "On");
+    (flags[MXH_FLAG_WITH_PASSWORD] || draft->config->is_sqlite ? add_explicit_database
+                                                               : add_modx_database)(draft);
+    add_comment(draft, "Answers repeated reads from memory, once \"mxheadless adopt\" has switched "
+                       "the package's own cache off.");
+    add_line(draft, "", "MxHeadlessCache On");
 
     /* Where only FileInfo is allowed, the line would make every page a 500. */
     add_comment(draft, "Lets PHP see the Authorization header.%s",
@@ -218,11 +266,11 @@ static void add_directives(draft_t *draft)
                       "that, or ask them to set it."
                     : "");
     add_line(draft, draft->is_htaccess ? "# " : "", "CGIPassAuth On");
-    add_limits(draft);
     add_comment(draft,
                 "Every change to the content becomes a webhook, however it was made. Give each "
                 "front end all of them: mxheadless subscribe --events='*' --name=NAME --url=URL");
     add_line(draft, "", "MxHeadlessManagerEvents On");
+    add_proxy(draft);
     add_networks(draft);
 }
 
@@ -237,19 +285,41 @@ static const char *without_wildcards(const char *path, apr_pool_t *pool)
     return literal;
 }
 
-static void add_section(draft_t *draft)
+static void open_section(draft_t *draft, const char *name, const char *argument)
+{
+    add_line(draft, "<", apr_pstrcat(draft->pool, name, " ", argument, ">", NULL));
+    draft->depth++;
+}
+
+static void close_section(draft_t *draft, const char *name)
+{
+    draft->depth--;
+    add_line(draft, "</", apr_pstrcat(draft->pool, name, ">", NULL));
+}
+
+static void add_all(draft_t *draft)
 {
     const char *root = without_wildcards(draft->config->files.root, draft->pool);
 
-    add_comment(draft, "For the site's <VirtualHost>, or the server's configuration. The path "
-                       "must be the one that DocumentRoot leads to, spelled the same way. Keep "
-                       "the file from other users: it holds the database password.");
-    add_line(draft, "<Directory ",
-             apr_pstrcat(draft->pool, quote(draft, root, "the site's path"), ">", NULL));
-    draft->indent = "    ";
-    add_directives(draft);
-    draft->indent = "";
-    add_line(draft, "</Directory>", "");
+    add_comment(draft, "%s%s",
+                draft->is_htaccess
+                    ? "For the site's .htaccess. The server must have "
+                      "MxHeadlessTenantDatabaseServer and AllowOverride FileInfo."
+                    : "For the site's <VirtualHost>, or the server's configuration. The path must "
+                      "be the one that DocumentRoot leads to, spelled the same way.",
+                draft->cli->flags[MXH_FLAG_WITH_PASSWORD]
+                    ? " Keep the file from other users: it holds the database password."
+                    : "");
+    open_section(draft, "IfModule", "mod_mxheadless.c");
+    if (draft->is_htaccess) {
+        add_directives(draft);
+    }
+    else {
+        open_section(draft, "Directory", quote(draft, root, "the site's path"));
+        add_directives(draft);
+        close_section(draft, "Directory");
+    }
+    close_section(draft, "IfModule");
 }
 
 static bool run(mxh_cli_t *cli)
@@ -258,25 +328,17 @@ static bool run(mxh_cli_t *cli)
         .cli = cli,
         .pool = cli->pool,
         .is_htaccess = cli->flags[MXH_FLAG_HTACCESS],
-        .indent = "",
         .lines = apr_array_make(cli->pool, 32, sizeof(const char *)),
     };
 
-    if (!mxh_cli_site_open(cli)) {
+    if (!mxh_probe_check_url_flag(cli) || !mxh_cli_site_open(cli)) {
         return false;
     }
     if (!mxh_cli_site_read_settings(cli, &draft.view)) {
         return mxh_cli_fail_db(cli);
     }
     draft.config = cli->config;
-    if (draft.is_htaccess) {
-        add_comment(&draft, "For the site's .htaccess. The server must have "
-                            "MxHeadlessTenantDatabaseServer and AllowOverride FileInfo.");
-        add_directives(&draft);
-    }
-    else {
-        add_section(&draft);
-    }
+    add_all(&draft);
     /* The first line is the empty one before the first comment. */
     for (int i = 1; !draft.has_failed && i < draft.lines->nelts; i++) {
         puts(APR_ARRAY_IDX(draft.lines, i, const char *));
@@ -288,7 +350,10 @@ const mxh_command_t mxh_command_init = {
     .name = "init",
     .synopsis = "[FLAG]...",
     .summary = "Print the httpd configuration for a MODX site",
-    .details = "It changes nothing. The output holds the site's database password.",
-    .flags = MXH_FLAG(HTACCESS) | MXH_FLAG(MODX),
+    .details =
+        "It changes nothing. It requests the site's own address, or --url, to see whether a\n"
+        "proxy stands in front of httpd.",
+    .flags = MXH_FLAG(HTACCESS) | MXH_FLAG(SHADOW) | MXH_FLAG(WITH_PASSWORD) | MXH_FLAG(URL)
+             | MXH_FLAG(MODX),
     .run = run,
 };
