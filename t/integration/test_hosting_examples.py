@@ -1,7 +1,10 @@
 """Each file in conf/ is loaded as it stands, with only its paths and servers replaced."""
 
+import time
+
 import pytest
 
+from harness import wait_until
 from harness.product import CHECKOUT, MODULE
 
 CONF = CHECKOUT / "conf"
@@ -17,9 +20,7 @@ def localise(site, php, mariadb, database, memcached):
         "/var/www/example": site.document_root,
         "/var/www": site.document_root.parent,
         "/run/php/php8.2-fpm.sock": php.socket,
-        "host=localhost dbname=modx user=modx pass=secret": database.parameters,
         "host=localhost": mariadb.parameters,
-        "MxHeadlessDatabaseLogin modx modx secret": database.login_directive,
         "cache.example.com:11211": memcached.address,
     }
 
@@ -85,6 +86,20 @@ def test_the_shipped_configuration_names_the_state_directory(httpd, workspace, s
     assert (state / "sites").stat().st_mode & 0o777 == 0o700
 
 
-def test_the_tenants_example_is_harmless_without_the_module(httpd, site):
-    site.htaccess((CONF / "examples" / "tenant.htaccess").read_text())
-    assert httpd(site.virtual_host(), with_module=False).client.get(API).status == 200
+@pytest.mark.parametrize("name", ["one-site.conf", "shared-host.conf"])
+def test_the_examples_are_harmless_without_the_module(httpd, site, localise, name):
+    site.htaccess(localise("tenant.htaccess"))
+    server = httpd(localise(name) + localise("status.conf"), with_module=False)
+    assert server.client.get(API).status == 200
+
+
+def test_the_hosters_example_bounds_the_window_and_requests_in_flight(httpd, site, localise):
+    site.htaccess("MxHeadless On\nMxHeadlessRateLimitWindow 30d\nMxHeadlessMaxConcurrent 1000")
+    server = httpd(localise("shared-host.conf").replace("MaxConcurrent 16", "MaxConcurrent 1"))
+    assert server.client.get(API).quota.reset <= time.time() + 600
+
+    # It holds its place for as long as PHP waits for the body.
+    with server.client.connect() as slow:
+        slow.sendall(f"POST {API} HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\n".encode())
+        wait_until(lambda: server.client.get(API).status == 503, interval=0.05)
+        assert server.client.send(b"{}", connection=slow).status == 201
