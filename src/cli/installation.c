@@ -30,7 +30,7 @@ static bool become_owner(mxh_cli_t *cli, const char *path)
            || mxh_cli_fail(cli, "cannot open %s as its owner: %s", path, strerror(errno));
 }
 
-/* The nearest directory at or above `start` that has `file`. If none, errno is EACCES or not. */
+/* The nearest directory at or above `start` that has `file`. Else NULL, and errno says why. */
 static const char *look_upwards(const char *start, const char *file, apr_pool_t *pool)
 {
     char *directory = apr_pstrdup(pool, start);
@@ -149,8 +149,9 @@ static const char *option(const mxh_installation_t *files, const char *name, con
 const char *mxh_installation_drop_cached_settings(const mxh_installation_t *files, apr_pool_t *pool)
 {
     const char *key = mxh_php_value(files->values, "MODX_CONFIG_KEY");
-    const char *usual = apr_pstrcat(pool, files->core, "cache/",
-                                    strcmp(key, "config") == 0 ? NULL : key, "/", NULL);
+    const char *usual = strcmp(key, "config") == 0
+                            ? apr_pstrcat(pool, files->core, "cache/", NULL)
+                            : apr_pstrcat(pool, files->core, "cache/", key, "/", NULL);
     const char *path =
         apr_pstrcat(pool, option(files, "option:cache_path", usual),
                     option(files, "option:cache_system_settings_key", "system_settings"), "/",

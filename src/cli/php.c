@@ -59,11 +59,11 @@ static const char script[] =
     "    spl_autoload_call($class);\n"
     "}\n"
     "MxhSource::$paths = array_slice($argv, 1);\n"
+    "$mxh_core = dirname($argv[1]) . '/core/';\n"
     "stream_wrapper_register('mxh', 'MxhSource');\n"
     "try {\n"
     "    require 'mxh://0';\n"
-    "    defined('MODX_CORE_PATH') || define('MODX_CORE_PATH', dirname(MxhSource::$paths[0]) . "
-    "'/core/');\n"
+    "    defined('MODX_CORE_PATH') || define('MODX_CORE_PATH', $mxh_core);\n"
     "    defined('MODX_CONFIG_KEY') || define('MODX_CONFIG_KEY', 'config');\n"
     "    if (isset(MxhSource::$paths[1])) {\n"
     "        spl_autoload_register('mxh_load');\n"
@@ -78,8 +78,8 @@ static const char script[] =
     "         as $mxh_name) {\n"
     "    mxh_put($mxh_name, defined($mxh_name) ? constant($mxh_name) : null);\n"
     "}\n"
-    "foreach (['database_dsn', 'database_user', 'database_password', 'table_prefix'] as $mxh_name) "
-    "{\n"
+    "foreach (['database_dsn', 'database_user', 'database_password', 'table_prefix']\n"
+    "         as $mxh_name) {\n"
     "    mxh_put($mxh_name, $$mxh_name ?? null);\n"
     "}\n"
     "foreach ((array) ($config_options ?? []) as $mxh_name => $mxh_value) {\n"
@@ -216,7 +216,8 @@ static bool add_source(mxh_cli_t *cli, job_t *job, const char *path)
     struct stat file;
 
     if (source < 0) {
-        return mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
+        mxh_cli_fail(cli, "cannot read %s: %s", path, strerror(errno));
+        return false;
     }
     job->paths[job->count++] = apr_pstrdup(cli->pool, real_path);
     job->descriptors[job->count] = source;

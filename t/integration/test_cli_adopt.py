@@ -122,7 +122,7 @@ def test_nothing_changes_until_the_module_is_seen_to_count(sqlite, site, serve, 
     assert switches(sqlite) == {LIMITER: "1", CACHE: "1"}
 
 
-def test_a_module_without_the_database_would_lose_the_keys_quotas(sqlite, site, serve, adopt, httpd):
+def test_the_module_must_know_the_keys_quotas(sqlite, site, serve, adopt, httpd):
     result = adopt(f"--url={httpd(site.main_server('MxHeadless On')).url}")
     assert result.returncode == 1 and "MxHeadlessDatabase modx" in result.stderr
 

@@ -101,7 +101,8 @@ def assert_site_works(server, database, receiver, subscription):
     assert len(receiver.requests) == 1
 
 
-@pytest.mark.parametrize("flags", ["", "--with-password", "--htaccess", "--htaccess --with-password"])
+@pytest.mark.parametrize("flags",
+                         ["", "--with-password", "--htaccess", "--htaccess --with-password"])
 def test_httpd_runs_on_the_output(mxheadless, make_database, make_site, receiver, httpd, flags):
     database = make_database(prefix="shop_", password="hunter2 b;c|d,e='\"\\\\n#$я ")
     subscription = database.add_subscription(receiver.url)

@@ -113,9 +113,10 @@ def test_tls_is_used_where_the_driver_options_ask(mxheadless, workspace, authori
     shutil.copy(authority.path, site.root / "ca.pem")
     stranger = f"PDO::MYSQL_ATTR_SSL_CA => '{CertificateAuthority(workspace).path}'"
 
-    for options, connects in [("", False), ("PDO::MYSQL_ATTR_SSL_CA => 'ca.pem'", True),
-                              (stranger, False),
-                              (f"{stranger}, PDO::MYSQL_ATTR_SSL_VERIFY_SERVER_CERT => false", True)]:
+    for options, connects in [
+        ("", False), ("PDO::MYSQL_ATTR_SSL_CA => 'ca.pem'", True), (stranger, False),
+        (f"{stranger}, PDO::MYSQL_ATTR_SSL_VERIFY_SERVER_CERT => false", True),
+    ]:
         append(config_file(site), f"$driver_options = [{options}];")
         for subcommand in "subscriptions", "worker":
             result = mxheadless(subcommand, cwd=site.root / "assets")

@@ -60,8 +60,8 @@ def test_fail2ban_finds_the_visitor_who_goes_on(behind_nginx, workspace, databas
     (etc / "jail.d").mkdir()
     (etc / "filter.d" / "mxheadless.conf").write_text(rule)
     (etc / "jail.d" / "mxheadless.conf").write_text(jail)
-    found = subprocess.check_output(
-        ["/usr/bin/fail2ban-regex", "--out=ip", log, etc / "filter.d" / "mxheadless.conf"], text=True)
+    found = subprocess.check_output(["/usr/bin/fail2ban-regex", "--out=ip", log,
+                                     etc / "filter.d" / "mxheadless.conf"], text=True)
     assert found.split() == ["127.0.0.2"] * 2
     dump = subprocess.check_output(["/usr/bin/fail2ban-client", "-c", etc, "-d"], text=True)
     assert f"'addlogpath', '{log}'" in dump and "['start', 'mxheadless']" in dump
