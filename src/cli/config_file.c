@@ -1,9 +1,14 @@
 #include "cli/config_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <apr_cstr.h>
 
 #include "cli/output.h"
 #include "db/pdo.h"
+#include "modx/site_files.h"
 
 /* PHP opens a relative path from the directory of the script. */
 static const char *path_option(const mxh_installation_t *files, const char *name, apr_pool_t *pool)
@@ -61,4 +66,37 @@ const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *direct
     }
     read_options(&config->options, files->values, cli->pool);
     return config;
+}
+
+const char *mxh_modx_config_read_as_text(const mxh_modx_config_t *config, mxh_modx_t *options,
+                                         apr_pool_t *pool)
+{
+    mxh_site_files_t *files = apr_pcalloc(pool, sizeof(*files));
+    mxh_descriptors_t copies = {0};
+    int here = open(".", O_PATH | O_CLOEXEC);
+
+    *options = (mxh_modx_t){0};
+    if (chdir(config->files.root) == 0) {
+        mxh_site_files_read(files, &copies, pool);
+        mxh_parcel_close(&copies);
+    }
+    else {
+        mxh_site_files_fail(files, "cannot open %s: %s", config->files.root, strerror(errno));
+    }
+    /* A directory that this user cannot return to was of no use to it before. */
+    if (here >= 0 && fchdir(here) == 0) {
+        close(here);
+    }
+    if (*files->texts[MXH_SITE_FAULT]) {
+        return files->texts[MXH_SITE_FAULT];
+    }
+    for (const char *key = files->options; *key;) {
+        const char *value = key + strlen(key) + 1;
+
+        if (strcmp(value, MXH_COMPUTED_OPTION) != 0) {
+            mxh_modx_take(options, key, value, pool);
+        }
+        key = value + strlen(value) + 1;
+    }
+    return NULL;
 }

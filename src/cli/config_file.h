@@ -15,4 +15,9 @@ typedef struct mxh_modx_config_t {
 /* Reads the site that `directory` is a part of. */
 const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *directory);
 
+/* What "MxHeadlessDatabase modx" makes of the same files, which it reads as text. Returns NULL, or
+ * why it cannot use them. `options` gets what it sees of $config_options. */
+const char *mxh_modx_config_read_as_text(const mxh_modx_config_t *config, mxh_modx_t *options,
+                                         apr_pool_t *pool);
+
 #endif

@@ -16,6 +16,7 @@ bool mxh_installation_read(mxh_cli_t *cli, const char *directory, mxh_installati
 
 /* Removes MODX's copy of its system settings, so that it reads the table again. Returns NULL, also
  * where there is no such file, or else why it stays. */
-const char *mxh_installation_drop_cached_settings(const mxh_installation_t *files, apr_pool_t *pool);
+const char *mxh_installation_drop_cached_settings(const mxh_installation_t *files,
+                                                  apr_pool_t *pool);
 
 #endif

@@ -144,14 +144,23 @@ bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view)
 {
     bool has_read = mxh_modx_read(cli->db, &view->system, cli->pool);
     mxh_layers_t layers = mxh_cli_site_layers(cli);
-    mxh_settings_t seen;
 
     mxh_layers_resolve(&layers, &view->system.settings, &view->effective, cli->pool);
-    layers.config_file = NULL;
-    mxh_layers_resolve(&layers, &view->system.settings, &seen, cli->pool);
-    view->unseen = view->effective;
-    view->unseen.given &= ~seen.given;
     return has_read;
+}
+
+apr_uint64_t mxh_cli_site_unseen(const mxh_cli_t *cli, const mxh_view_t *view,
+                                 const mxh_settings_t *options)
+{
+    const mxh_layers_t layers = {.admin = &cli->settings, .config_file = options};
+    apr_uint64_t unseen = 0;
+    mxh_settings_t seen;
+
+    mxh_layers_resolve(&layers, &view->system.settings, &seen, cli->pool);
+    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
+        unseen |= mxh_setting_table[id].directive ? MXH_BIT(id) : 0;
+    }
+    return unseen & view->effective.given & ~seen.given;
 }
 
 const char *mxh_cli_site_label(const mxh_cli_t *cli)

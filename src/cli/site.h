@@ -7,7 +7,6 @@
 typedef struct {
     mxh_modx_t system;        /* from the system settings */
     mxh_settings_t effective; /* what PHP goes by; every value is usable */
-    mxh_settings_t unseen;    /* those of them that the module cannot learn from the database */
 } mxh_view_t;
 
 /* Finds the database, and makes cli->db without connecting it. */
@@ -28,6 +27,11 @@ mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli);
 bool mxh_cli_site_connect(mxh_cli_t *cli);
 bool mxh_cli_site_connect_within_time(mxh_cli_t *cli);
 bool mxh_cli_site_read_settings(mxh_cli_t *cli, mxh_view_t *view);
+
+/* The settings that would take a directive, if the module saw only `options` of $config_options, or
+ * none for NULL. */
+apr_uint64_t mxh_cli_site_unseen(const mxh_cli_t *cli, const mxh_view_t *view,
+                                 const mxh_settings_t *options);
 
 /* The database's name or file. */
 const char *mxh_cli_site_label(const mxh_cli_t *cli);

@@ -55,7 +55,9 @@ def test_settings(doctor, database, site):
     database.set_setting("mxheadless_webhook_allow_private_urls", 1)
     database.set_setting("mxheadless_trusted_proxies", "proxy.example")
     database.query("CREATE TABLE modx_context_setting SELECT 'mxheadless_max_offset' AS `key`")
-    site.configure(database, {"mxheadless_max_limit": 25})
+    config = site.root / "core" / "config" / "config.inc.php"
+    config.write_text(config.read_text() + """$config_options = [
+        'mxheadless_max_fields' => 7, 'mxheadless_max_limit' => getenv('LIMIT') ?: 25];""")
     assert_findings(
         doctor(),
         "PROBLEM.*still counting.*mxheadless_rate_limit_enabled to 0",

@@ -24,6 +24,21 @@ def test_a_plain_site(mxheadless, database, site, flags, mode):
         "MxHeadlessDatabase modx", *ALWAYS, "</Directory>", "</IfModule>"]
 
 
+def test_what_a_site_computes_is_spelled_out(mxheadless, database, site):
+    config = site.root / "core" / "config" / "config.inc.php"
+    config.write_text(config.read_text() + """$config_options = [
+        'mxheadless_max_fields' => 7, 'mxheadless_max_limit' => getenv('LIMIT') ?: 25];""")
+    assert [line for line in directives(init(mxheadless, site)) if "Max" in line] == [
+        "MxHeadlessMaxLimit 25"]
+
+    config.write_text(config.read_text() + "$database_password = getenv('PASSWORD');")
+    options = {"cwd": site.root, "env": {"PASSWORD": database.password}}
+    refused = mxheadless("init", **options)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "computes $database_password" in refused.stderr and "--with-password" in refused.stderr
+    assert database.password in mxheadless("init", "--with-password", **options).stdout
+
+
 def test_the_site_outlasts_the_modules_removal(mxheadless, database, site, httpd):
     site.htaccess(init(mxheadless, site, "--htaccess"))
     server = httpd(site.virtual_host(init(mxheadless, site)), with_module=False)

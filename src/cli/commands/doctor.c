@@ -128,17 +128,21 @@ static void check_values(doctor_t *doctor, const mxh_modx_t *modx, const char *p
 
 static void check_unseen(doctor_t *doctor)
 {
-    const mxh_settings_t *unseen = &doctor->view.unseen;
+    mxh_modx_t options;
 
+    mxh_modx_config_read_as_text(doctor->cli->config, &options, doctor->pool);
+
+    apr_uint64_t unseen = mxh_cli_site_unseen(doctor->cli, &doctor->view, &options.settings);
     for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
         const mxh_setting_t *setting = &mxh_setting_table[id];
 
-        if (mxh_settings_has(unseen, id) && setting->directive) {
+        if (unseen & MXH_BIT(id)) {
             find(doctor, WARNING,
-                 "mxheadless_%s depends on $config_options, which the module cannot see",
+                 "mxheadless_%s is computed in $config_options, where the module cannot see it",
                  setting->modx_key);
             advise(doctor, "Make it a system setting, or see that httpd has \"%s %s\".",
-                   setting->directive, mxh_settings_format(unseen, id, doctor->pool));
+                   setting->directive,
+                   mxh_settings_format(&doctor->view.effective, id, doctor->pool));
         }
     }
 }
@@ -211,9 +215,9 @@ static void check_settings(doctor_t *doctor)
     check_values(doctor, &doctor->view.system, "the system settings");
     if (doctor->cli->config) {
         check_values(doctor, &doctor->cli->config->options, "$config_options");
+        check_unseen(doctor);
     }
     check_logins(doctor);
-    check_unseen(doctor);
     check_overrides(doctor, "context_setting", "context");
     check_overrides(doctor, "user_settings", "user");
 }

@@ -143,26 +143,37 @@ static void add_login(draft_t *draft)
                      quote(draft, apr_table_get(login, "pass"), "the password")));
 }
 
-/* The login itself, and with it whatever else the module would have read in the site's files. */
-static void add_explicit_database(draft_t *draft)
+static void add_unseen(draft_t *draft, apr_uint64_t unseen)
 {
-    apr_uint64_t unseen = MXH_QUERY_LIMITS & ~draft->view.system.settings.given;
-
-    (draft->is_htaccess ? add_login : add_database)(draft);
-    add_settings(draft, &draft->cli->settings, MXH_BIT(MXH_TABLE_PREFIX));
-    for (mxh_setting_id_t id = 0; id < MXH_SETTING_COUNT; id++) {
-        unseen |= mxh_setting_table[id].directive ? MXH_BIT(id) & draft->view.unseen.given : 0;
-    }
     if (unseen) {
-        add_comment(draft, "From $config_options or the package's defaults. The module does not "
-                           "read that file: keep these lines in step with it.");
+        add_comment(draft, "From $config_options or the package's defaults, which the module "
+                           "cannot read for this site. Keep these lines in step with that file.");
         add_settings(draft, &draft->view.effective, unseen);
     }
 }
 
+/* The login itself, and with it whatever else the module would have read in the site's files. */
+static void add_explicit_database(draft_t *draft)
+{
+    (draft->is_htaccess ? add_login : add_database)(draft);
+    add_settings(draft, &draft->cli->settings, MXH_BIT(MXH_TABLE_PREFIX));
+    add_unseen(draft, mxh_cli_site_unseen(draft->cli, &draft->view, NULL)
+                          | (MXH_QUERY_LIMITS & ~draft->view.system.settings.given));
+}
+
 static void add_modx_database(draft_t *draft)
 {
+    mxh_modx_t options;
+    const char *fault = mxh_modx_config_read_as_text(draft->config, &options, draft->pool);
+
+    if (fault) {
+        mxh_cli_warn("\"MxHeadlessDatabase modx\" would not work here: %s", fault);
+        draft->has_failed = !mxh_cli_fail(
+            draft->cli, "--with-password prints the login itself: keep that from other users");
+        return;
+    }
     add_line(draft, "", "MxHeadlessDatabase modx");
+    add_unseen(draft, mxh_cli_site_unseen(draft->cli, &draft->view, &options.settings));
 }
 
 static bool has_proxy(const mxh_probe_t *probe)
