@@ -49,7 +49,7 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("worker --follow --limit=5", "--limit is for a single run"),
     ("worker --timeout=soon", "--timeout takes a time"),
     ("worker --concurrency=0", "from 1 to 256"),
-    ("worker --allow-networks=10.0.0.0/33", '"10.0.0.0/33" is not'),
+    ("worker --allow-networks=10.0.0.0/33", "which item 1 is not"),
     ("worker --modx=. --db=host=localhost", "not both"),
     ("worker --table-prefix=x_", "go with --db"),
     ("worker --db=dbname=x --db-driver=pgsql", "must be mysql"),

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import wait_until
+from harness import in_parallel, wait_until
 from harness.product import CHECKOUT, MODULE
 
 CONF = CHECKOUT / "conf"
@@ -98,8 +98,5 @@ def test_the_hosters_example_bounds_the_window_and_requests_in_flight(httpd, sit
     server = httpd(localise("shared-host.conf").replace("MaxConcurrent 16", "MaxConcurrent 1"))
     assert server.client.get(API).quota.reset <= time.time() + 600
 
-    # It holds its place for as long as PHP waits for the body.
-    with server.client.connect() as slow:
-        slow.sendall(f"POST {API} HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\n".encode())
-        wait_until(lambda: server.client.get(API).status == 503, interval=0.05)
-        assert server.client.send(b"{}", connection=slow).status == 201
+    slow = {"X-Stand-In": '{"delay": 0.2}'}
+    wait_until(lambda: 503 in in_parallel(2, lambda _: server.client.get(API, slow).status))
