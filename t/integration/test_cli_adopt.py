@@ -105,6 +105,9 @@ def test_a_setting_with_an_old_name_or_no_row(sqlite, serve, adopt, key):
 
 def test_nothing_changes_until_the_module_is_seen_to_count(sqlite, site, serve, adopt, workspace):
     server = serve("")
+    site.htaccess("MxHeadless On\nMxHeadlessRateLimitMax lots")
+    server.expect_log("MxHeadlessRateLimitMax takes")
+    assert "HTTP 500" in adopt(f"--url={server.url}").stderr
     for htaccess, cause in [
         ("", "not answering"),
         ("MxHeadless Shadow", "in Shadow"),

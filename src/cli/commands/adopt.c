@@ -57,6 +57,11 @@ static mxh_probe_fault_t judge(const adoption_t *adoption, apr_uint64_t parts)
     if (fault.what) {
         return fault;
     }
+    if (probe->status != 200) {
+        return (mxh_probe_fault_t){apr_psprintf(adoption->cli->pool, "%s/health gives HTTP %ld",
+                                                probe->api, probe->status),
+                                   "Request it yourself: the answer should say why."};
+    }
     if (!mxh_probe_says(probe, MXH_PROBE_COUNTED)) {
         return (mxh_probe_fault_t){
             "The module answers, but did not count this request",
@@ -71,11 +76,6 @@ static mxh_probe_fault_t judge(const adoption_t *adoption, apr_uint64_t parts)
     if (strcmp(probe->limit, "0") == 0 && mxh_number(&adoption->view.effective, MXH_RATE_MAX) > 0) {
         return (mxh_probe_fault_t){"The module admits any number of requests",
                                    "Remove \"MxHeadlessRateLimitMax 0\", or give it a limit."};
-    }
-    if (probe->status != 200) {
-        return (mxh_probe_fault_t){apr_psprintf(adoption->cli->pool, "%s/health gives HTTP %ld",
-                                                probe->api, probe->status),
-                                   "Check that the package answers there."};
     }
     if (parts & LIMITER && !(parts & parts_at_work(probe))) {
         return (mxh_probe_fault_t){
