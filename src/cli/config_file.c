@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <apr_cstr.h>
@@ -68,6 +69,17 @@ const mxh_modx_config_t *mxh_modx_config_read(mxh_cli_t *cli, const char *direct
     return config;
 }
 
+/* In a directory of root's the module reads as httpd's user, whom the command does not know. */
+static uid_t reader_of(const mxh_installation_t *installation)
+{
+    struct stat file = {0};
+
+    if (stat(installation->root, &file) == 0 && file.st_uid == 0) {
+        stat(installation->config_path, &file);
+    }
+    return file.st_uid;
+}
+
 const char *mxh_modx_config_read_as_text(const mxh_modx_config_t *config, mxh_modx_t *options,
                                          apr_pool_t *pool)
 {
@@ -76,6 +88,7 @@ const char *mxh_modx_config_read_as_text(const mxh_modx_config_t *config, mxh_mo
     int here = open(".", O_PATH | O_CLOEXEC);
 
     *options = (mxh_modx_t){0};
+    files->owner = reader_of(&config->files);
     if (chdir(config->files.root) == 0) {
         mxh_site_files_read(files, &copies, pool);
         mxh_parcel_close(&copies);

@@ -45,7 +45,8 @@ def install_package(site, database):
 
 
 def switches(database):
-    return {row["key"]: row["value"] for row in database.query("SELECT * FROM {system_settings}")}
+    rows = database.query("SELECT * FROM {system_settings} WHERE `key` LIKE 'mxheadless%'")
+    return {row["key"]: row["value"] for row in rows}
 
 
 def php_at_work(server):
@@ -132,12 +133,14 @@ def test_the_module_must_know_the_keys_quotas(sqlite, site, serve, adopt, httpd)
 
 def test_a_copy_is_not_adopted_at_the_originals_address(sqlite, serve, adopt, mxheadless, make_site,
                                                         make_database):
-    url = f"--url={serve().url}"
+    server = serve()
+    assert php_at_work(server) == (True, True)
+    url = f"--url={server.url}"
     database = make_database()
     copy = make_site(database)
     install_package(copy, database)
 
-    result = mxheadless("adopt", url, "--timeout=1s", cwd=copy.root)
+    result = mxheadless("adopt", url, "--timeout=2s", cwd=copy.root)
     assert result.returncode == 1 and "the settings are as they were" in result.stderr
     assert adopt(url).returncode == 0
     assert "none is at work" in mxheadless("adopt", url, cwd=copy.root).stderr

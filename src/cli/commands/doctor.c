@@ -138,7 +138,8 @@ static void check_unseen(doctor_t *doctor)
 
         if (unseen & MXH_BIT(id)) {
             find(doctor, WARNING,
-                 "mxheadless_%s is computed in $config_options, where the module cannot see it",
+                 "mxheadless_%s is in $config_options, where the module cannot see it: the file "
+                 "computes it, or the login",
                  setting->modx_key);
             advise(doctor, "Make it a system setting, or see that httpd has \"%s %s\".",
                    setting->directive,

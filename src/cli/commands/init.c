@@ -281,8 +281,10 @@ static void add_directives(draft_t *draft)
                 "Every change to the content becomes a webhook, however it was made. Give each "
                 "front end all of them: mxheadless subscribe --events='*' --name=NAME --url=URL");
     add_line(draft, "", "MxHeadlessManagerEvents On");
-    add_proxy(draft);
-    add_networks(draft);
+    if (!draft->has_failed) {
+        add_proxy(draft);
+        add_networks(draft);
+    }
 }
 
 /* <Directory> reads these three as wildcards, unless they stand in brackets. */
