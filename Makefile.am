@@ -34,10 +34,12 @@ libmxh_la_SOURCES = \
 	src/db/parameters.c src/db/parameters.h \
 	src/db/pdo.c src/db/pdo.h \
 	src/db/session.c src/db/session.h \
+	src/modx/adoption.c src/modx/adoption.h \
 	src/modx/columns.c src/modx/columns.h \
 	src/modx/content.c src/modx/content.h \
 	src/modx/credential.c src/modx/credential.h \
 	src/modx/credential_rows.c src/modx/credential_rows.h \
+	src/modx/keys.c src/modx/keys.h \
 	src/modx/login.c src/modx/login.h \
 	src/modx/php_file.c src/modx/php_file.h \
 	src/modx/php_tokens.c src/modx/php_tokens.h \
@@ -59,6 +61,7 @@ libmxh_la_SOURCES = \
 	src/limits/client.c src/limits/client.h \
 	src/limits/counter.c src/limits/counter.h \
 	src/limits/flight.c src/limits/flight.h \
+	src/limits/probe_words.h \
 	src/limits/problem.c src/limits/problem.h \
 	src/limits/query.c src/limits/query.h \
 	src/limits/route.c src/limits/route.h \
@@ -157,6 +160,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
 	src/httpd/gate/places.c src/httpd/gate/places.h \
+	src/httpd/gate/probe_answer.c src/httpd/gate/probe_answer.h \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \
 	src/httpd/gate/request.h \
 	src/httpd/gate/response.c src/httpd/gate/response.h \

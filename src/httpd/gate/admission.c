@@ -7,6 +7,7 @@
 #include "httpd/gate/cached_reads.h"
 #include "httpd/gate/early_refusal.h"
 #include "httpd/gate/places.h"
+#include "httpd/gate/probe_answer.h"
 #include "httpd/gate/rate.h"
 #include "httpd/gate/response.h"
 
@@ -118,6 +119,7 @@ static apr_status_t watch_response(ap_filter_t *f, apr_bucket_brigade *brigade)
 
         watcher->has_begun = true;
         mxh_cached_reads_end(state->decision);
+        mxh_probe_answer(f->r, state->decision);
         if (!state->is_shadow && state->is_settled) {
             mxh_response_complete_headers(f->r, state);
         }
