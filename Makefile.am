@@ -159,6 +159,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/folder.c src/httpd/gate/folder.h \
 	src/httpd/gate/gate.c src/httpd/gate/gate.h \
 	src/httpd/gate/headers.c src/httpd/gate/headers.h \
+	src/httpd/gate/log_variables.c src/httpd/gate/log_variables.h \
 	src/httpd/gate/places.c src/httpd/gate/places.h \
 	src/httpd/gate/probe_answer.c src/httpd/gate/probe_answer.h \
 	src/httpd/gate/rate.c src/httpd/gate/rate.h \

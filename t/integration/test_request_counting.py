@@ -117,3 +117,13 @@ def test_the_log_can_name_the_client_that_was_counted(httpd, site):
     expected = sorted(f"{status} {client}" for status in (200, 429, 429)
                       for client in ("2001:db8::7", "127.0.0.2"))
     wait_until(lambda: sorted((server.root / "clients.log").read_text().splitlines()) == expected)
+
+
+def test_a_tenant_cannot_forge_the_logs_variables(httpd, site):
+    server = httpd(site.main_server("MxHeadless On"))
+    site.htaccess("SetEnv MXHEADLESS_VERDICT rate_limited\nSetEnv MXHEADLESS_IDENTITY somebody")
+
+    for target in (API, "/assets/site.css"):
+        server.client.get(target)
+
+    assert {entry[3:] for entry in server.access_log(2)} == {("admitted", "anonymous"), ("-", "-")}

@@ -2,10 +2,9 @@
 
 #include <util_filter.h>
 
-#include <apr_strings.h>
-
 #include "httpd/gate/cached_reads.h"
 #include "httpd/gate/early_refusal.h"
+#include "httpd/gate/log_variables.h"
 #include "httpd/gate/places.h"
 #include "httpd/gate/probe_answer.h"
 #include "httpd/gate/rate.h"
@@ -155,22 +154,6 @@ void mxh_admission_add_filter(request_rec *r)
     }
 }
 
-static void set_log_variables(request_rec *r, const mxh_request_t *state)
-{
-    const char *verdict = mxh_verdict_name(state->verdict);
-    const char *client = state->forwarded_client ? state->forwarded_client : r->useragent_ip;
-
-    if (state->is_shadow && state->verdict != MXH_ADMITTED) {
-        verdict = apr_pstrcat(r->pool, "shadow_", verdict, NULL);
-    }
-    /* A log format may ask the first request or the last. */
-    for (; r; r = r->next) {
-        apr_table_addn(r->subprocess_env, "MXHEADLESS_VERDICT", verdict);
-        apr_table_addn(r->subprocess_env, "MXHEADLESS_IDENTITY", state->identity);
-        apr_table_addn(r->subprocess_env, "MXHEADLESS_CLIENT", client);
-    }
-}
-
 /* The database of a request that was not the API's. Only now, with the answer sent, does such a
  * request tell the site's record what its .htaccess says. */
 static apr_uint64_t database_of_page(request_rec *r)
@@ -193,12 +176,10 @@ int mxh_admission_finish(request_rec *r)
         mxh_cached_reads_end(state->decision);
         mxh_places_give_back(state->decision);
     }
-    if (state && state->is_settled) {
-        set_log_variables(mxh_first_request(r), state);
-        if (state->is_measuring) {
-            mxh_request_tally(state);
-        }
+    if (state && state->is_settled && state->is_measuring) {
+        mxh_request_tally(state);
     }
+    mxh_log_variables_set(r, state && state->is_settled ? state : NULL);
     /* The manager's requests write too, and they are not the API's. */
     if (database && mxh_request_may_write(r) && (!state || state->verdict == MXH_ADMITTED)) {
         mxh_registry_wake(mxh_sites, database);
