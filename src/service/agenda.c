@@ -336,7 +336,10 @@ static void take_changes(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_tim
 /* One failure is a deadlock or a connection gone stale, and is tried again at once. */
 static void take_failure(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time_t now)
 {
-    apr_interval_time_t most = agenda->link.database.is_tenants ? TENANTS_LONGEST_PAUSE : RETRY;
+    /* A directive for the whole server also meets hosts that have no MODX. */
+    bool lacks_login = agenda->link.database.is_from_files && !agenda->link.login.login;
+    apr_interval_time_t most =
+        agenda->link.database.is_tenants || lacks_login ? TENANTS_LONGEST_PAUSE : RETRY;
     apr_interval_time_t pause = FIRST_RETRY << MXH_MIN(2 * agenda->failures, 16);
 
     agenda->failures++;
