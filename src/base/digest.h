@@ -25,4 +25,10 @@ static inline apr_uint64_t mxh_digest_join(apr_uint64_t first, apr_uint64_t seco
     return mxh_digest((const apr_uint64_t[]){first, second}, 2 * sizeof(first));
 }
 
+/* The same, cheaply, for two that are digests already: nobody can choose those. */
+static inline apr_uint64_t mxh_digest_pair(apr_uint64_t first, apr_uint64_t second)
+{
+    return 3 * first + second;
+}
+
 #endif

@@ -197,12 +197,8 @@ static void apply_ceilings(const mxh_layers_t *layers, mxh_settings_t *out, apr_
     out->values[MXH_RATE_WINDOW].number = quota.window;
 }
 
-void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, mxh_settings_t *out,
-                        apr_pool_t *pool)
+void mxh_layers_apply(const mxh_layers_t *layers, mxh_settings_t *out, apr_pool_t *pool)
 {
-    *out = mxh_settings_defaults;
-    overlay(out, layers->config_file);
-    overlay(out, modx);
     /* MODX's origins count only while its CORS is enabled. A directive's always do. */
     if (!mxh_number(out, MXH_CORS_ENABLED)) {
         out->given &= ~MXH_BIT(MXH_CORS_ORIGINS);
@@ -216,4 +212,13 @@ void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, 
     if (layers->ceiling) {
         apply_ceilings(layers, out, pool);
     }
+}
+
+void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, mxh_settings_t *out,
+                        apr_pool_t *pool)
+{
+    *out = mxh_settings_defaults;
+    overlay(out, layers->config_file);
+    overlay(out, modx);
+    mxh_layers_apply(layers, out, pool);
 }

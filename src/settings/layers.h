@@ -84,6 +84,9 @@ bool mxh_layers_want_service(const mxh_layers_t *layers);
 void mxh_layers_resolve(const mxh_layers_t *layers, const mxh_settings_t *modx, mxh_settings_t *out,
                         apr_pool_t *pool);
 
+/* The same for settings that already hold the defaults, and MODX's values over them. */
+void mxh_layers_apply(const mxh_layers_t *layers, mxh_settings_t *out, apr_pool_t *pool);
+
 /* Brings a quota, such as a key's own, under the rate ceilings. */
 mxh_quota_t mxh_layers_bound_quota(const mxh_layers_t *layers, mxh_quota_t quota);
 

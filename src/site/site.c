@@ -68,7 +68,7 @@ bool mxh_site_read_settings(mxh_site_t *site, apr_uint64_t database, mxh_setting
             mxh_site_unlock(site);
         }
     }
-    settings->given = 0;
+    *settings = mxh_settings_defaults;
     if (packed) {
         mxh_settings_unpack(packed, settings);
     }

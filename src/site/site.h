@@ -68,8 +68,8 @@ void mxh_site_unlock(mxh_site_t *site);
 
 bool mxh_site_read_profile(mxh_site_t *site, mxh_profile_t *profile);
 
-/* Puts the last known settings of that database into `settings`, which has none given if none are
- * known. Returns whether any are, and in `tried_at` when reading them was last tried, or 0. */
+/* Puts the last known settings of that database into `settings`, over the defaults. Returns whether
+ * any are, and in `tried_at` when reading them was last tried, or 0. */
 bool mxh_site_read_settings(mxh_site_t *site, apr_uint64_t database, mxh_settings_t *settings,
                             apr_time_t *tried_at, apr_pool_t *pool);
 

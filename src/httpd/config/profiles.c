@@ -44,7 +44,7 @@ apr_uint64_t mxh_place_database(const mxh_place_t *place)
 {
     const mxh_config_t *config = place->config;
 
-    return config->is_database_at_home ? mxh_digest_join(config->database, home_digest(place))
+    return config->is_database_at_home ? mxh_digest_pair(config->database, home_digest(place))
                                        : config->database;
 }
 
@@ -55,7 +55,7 @@ apr_uint64_t mxh_place_site_id(const mxh_place_t *place)
     if (mxh_settings_has(layers->admin, MXH_SITE_NAME)) {
         return layers->admin->values[MXH_SITE_NAME].blob->digest;
     }
-    return mxh_digest_join(home_digest(place), mxh_layers_value(layers, MXH_PREFIX).blob->digest);
+    return mxh_digest_pair(home_digest(place), mxh_layers_value(layers, MXH_PREFIX).blob->digest);
 }
 
 /* A tenant's login may change, but its file stays. */

@@ -154,15 +154,15 @@ void mxh_admission_add_filter(request_rec *r)
     }
 }
 
-/* The database of a request that was not the API's. Only now, with the answer sent, does such a
- * request tell the site's record what its .htaccess says. */
+/* The database that a request outside the API may have written to. Only now, with the answer sent,
+ * does such a request tell the site's record what its .htaccess says. */
 static apr_uint64_t database_of_page(request_rec *r)
 {
     const mxh_config_t *config = mxh_config_of(r);
     mxh_site_match_t match;
 
     if (!config->database || !config->htaccess || r->method_number == M_OPTIONS) {
-        return mxh_site_match_database(r);
+        return mxh_request_may_write(r) ? mxh_site_match_database(r) : 0;
     }
     return mxh_site_match(r, &match) ? match.database : 0;
 }

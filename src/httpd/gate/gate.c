@@ -20,15 +20,17 @@
 static void load_settings(mxh_decision_t *decision)
 {
     const mxh_site_match_t *match = &decision->match;
-    mxh_settings_t modx;
 
     if (match->database) {
         decision->lookup =
             (mxh_lookup_t){mxh_sites, match->site, match->database, mxh_clock_steady()};
-        decision->knows_modx = mxh_lookup_settings(&decision->lookup, &modx, decision->r->pool);
+        decision->knows_modx =
+            mxh_lookup_settings(&decision->lookup, &decision->settings, decision->r->pool);
     }
-    mxh_layers_resolve(&decision->config->layers, decision->knows_modx ? &modx : NULL,
-                       &decision->settings, decision->r->pool);
+    else {
+        decision->settings = mxh_settings_defaults;
+    }
+    mxh_layers_apply(&decision->config->layers, &decision->settings, decision->r->pool);
 }
 
 static bool try_prefix(mxh_decision_t *decision, const mxh_target_t *target,
