@@ -179,8 +179,9 @@ static apr_uint32_t blocks_on(const shelf_t *shelf)
 /* One on which all has expired, else the fullest of the account that holds most. */
 static const shelf_t *choose_shelf(const mxh_store_t *store, apr_time_t now)
 {
-    const shelf_t *end = store->shelves + store->site_count, *chosen = NULL;
+    const shelf_t *end = store->shelves + store->site_count, *chosen = store->shelves;
     mxh_holdings_t accounts = {0};
+    apr_uint32_t most = 0;
 
     for (const shelf_t *shelf = store->shelves; shelf < end; shelf++) {
         if (blocks_on(shelf) && shelf->expires_at <= now) {
@@ -189,9 +190,9 @@ static const shelf_t *choose_shelf(const mxh_store_t *store, apr_time_t now)
         mxh_holdings_add(&accounts, shelf->account, blocks_on(shelf));
     }
     for (const shelf_t *shelf = store->shelves; shelf < end; shelf++) {
-        if (blocks_on(shelf) > (chosen ? blocks_on(chosen) : 0)
-            && mxh_holdings_is_most(&accounts, shelf->account)) {
+        if (blocks_on(shelf) > most && mxh_holdings_is_most(&accounts, shelf->account)) {
             chosen = shelf;
+            most = blocks_on(shelf);
         }
     }
     return chosen;

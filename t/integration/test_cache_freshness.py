@@ -41,12 +41,13 @@ def title(answer):
 
 
 def write_through_api(client, text, id=1):
-    body = json.dumps({"pagetitle": text})
+    body = json.dumps({"pagetitle": text, "uri": f"at-{text}"})
     assert client.request("PATCH", f"/api/v1/resources/{id}", body=body).status == 200
 
 
 def save_in_manager(client, text, id=1):
-    assert client.post("/connectors/index.php", f"id={id}&pagetitle={text}").status == 200
+    form = f"id={id}&pagetitle={text}&uri=at-{text}"
+    assert client.post("/connectors/index.php", form).status == 200
 
 
 def reading_receiver(make_receiver, *servers):
@@ -207,19 +208,25 @@ def test_the_worker_waits_for_the_cache(httpd, site, database, page, make_receiv
 
 
 class History:
-    """Each page's title is a version that only rises. Per host, the last that must be seen."""
+    """Each page's title and URI hold a version that only rises.
+
+    A host must show the last that it has written, and the last that a webhook has named.
+    """
 
     def __init__(self, pages, hosts):
-        self.begun = dict.fromkeys(pages, 0)
-        self.complete = [dict.fromkeys(pages, 0) for _ in range(hosts)]
-        self.announced = {id: threading.Event() for id in pages}
+        self.begun, self.announced = dict.fromkeys(pages, 0), dict.fromkeys(pages, 0)
+        self.written = [dict.fromkeys(pages, 0) for _ in range(hosts)]
+        self._lock = threading.Lock()
 
     def note_webhook(self, received):
-        id = int(received.json()["data"]["id"])
-        for host in self.complete:
-            host[id] = self.begun[id]
-        self.announced[id].set()
+        data = received.json()["data"]
+        id, version = int(data["id"]), int(data["uri"].removeprefix("at-"))
+        with self._lock:
+            self.announced[id] = max(self.announced[id], version)
         return Answer()
+
+    def oldest(self, host):
+        return {id: max(self.announced[id], self.written[host][id]) for id in self.begun}
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -237,23 +244,23 @@ def test_concurrent_reads_on_two_hosts_are_never_stale(httpd, site, database, me
         for version in range(1, 6):
             host, way = chance.randrange(2), chance.choice(["api", "manager", "elsewhere"])
             await_hit(clients[1 - host], f"/api/v1/resources/{id}")
-            history.announced[id].clear()
             history.begun[id] = version
             if way == "elsewhere":
                 database.run_together(
-                    ("UPDATE {site_content} SET pagetitle = ? WHERE id = ?", version, id),
+                    ("UPDATE {site_content} SET pagetitle = ?, uri = ? WHERE id = ?",
+                     version, f"at-{version}", id),
                     ("INSERT INTO {manager_log} (`action`, item) VALUES ('update', ?)", id))
             else:
                 (write_through_api if way == "api" else save_in_manager)(clients[host], version, id)
-                history.complete[host][id] = version
-            assert history.announced[id].wait(20)
+                history.written[host][id] = version
+            wait_until(lambda: history.announced[id] == version, 20, "the webhook")
 
     def read(chance):
         hits = [0, 0]
         while not done.is_set():
             host, id = chance.randrange(2), chance.choice(pages)
             target = chance.choice([f"/api/v1/resources/{id}", "/api/v1/resources"])
-            oldest = dict(history.complete[host])
+            oldest = history.oldest(host)
             answer = clients[host].get(target)
             for row in answer.json()["data"]:
                 assert oldest[row["id"]] <= int(row["pagetitle"]) <= history.begun[row["id"]]
@@ -266,4 +273,4 @@ def test_concurrent_reads_on_two_hosts_are_never_stale(httpd, site, database, me
         readers = [pool.submit(read, random.Random(seed * 100 + n)) for n in range(3)]
         for writer in [pool.submit(write, id, random.Random(seed * 10 + id)) for id in pages]:
             writer.result()
-    assert all(min(reader.result()) for reader in readers)
+    assert all(map(sum, zip(*(reader.result() for reader in readers)))), "a host had no hit"

@@ -150,6 +150,13 @@ TEST(a_new_era_frees_the_sites_entries_and_an_old_one_stores_nothing)
     assert_int_equal(count(store, blog, 0, 10), 10);
 }
 
+static _Noreturn void write_for_ever(mxh_store_t *store, apr_uint64_t random)
+{
+    for (int i = 0;; i = (i + 1) % 97, random += 7919) {
+        put(store, shop, i, i + 1, 1 + random % LARGEST);
+    }
+}
+
 TEST(a_writer_that_runs_or_is_killed_leaves_no_torn_entry)
 {
     mxh_store_t *store = make_store();
@@ -159,8 +166,8 @@ TEST(a_writer_that_runs_or_is_killed_leaves_no_torn_entry)
         apr_uint64_t random = next_random();
         pid_t writer = fork();
 
-        for (int i = 0; !writer; i++) {
-            put(store, shop, i % 97, i % 97 + 1, 1 + (random + (apr_size_t)i * 7919) % LARGEST);
+        if (!writer) {
+            write_for_ever(store, random);
         }
         apr_sleep((apr_interval_time_t)(random % 2000));
         found += count(store, shop, 0, 97);
