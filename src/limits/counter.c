@@ -20,14 +20,15 @@ mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr
         return tally;
     }
     mxh_entry_t *entry = slot.entry;
-    if (!entry->expires) {
+    /* Where the clock has stepped back, the count stays for one more window. */
+    if (!entry->expires || entry->expires > tally.reset + MXH_CLOCK_SLACK) {
         entry->expires = tally.reset;
     }
     tally.admitted = count_of(entry) < bucket->limit;
     tally.newly_blocked = !tally.admitted && !(entry->weight & BLOCKED);
     entry->weight = tally.admitted ? count_of(entry) + 1 : entry->weight | BLOCKED;
     tally.count = count_of(entry);
-    tally.reset = entry->expires;
+    tally.reset = MXH_MIN(entry->expires, tally.reset);
     tally.settled = *(const apr_uint32_t *)slot.value;
     mxh_table_release(&slot);
     return tally;
@@ -62,23 +63,35 @@ apr_size_t mxh_counter_census(const mxh_table_t *table, apr_uint32_t now, apr_ui
     return open;
 }
 
-void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tally_t *tally,
-                        apr_uint32_t now)
+static void take_over(const mxh_slot_t *slot, const mxh_bucket_t *bucket, mxh_tally_t *tally)
 {
-    apr_uint32_t count = MXH_MIN(tally->count, bucket->limit);
-    mxh_slot_t slot;
+    const apr_uint32_t count = MXH_MIN(tally->count, bucket->limit);
+    mxh_entry_t *entry = slot->entry;
+    apr_uint32_t *settled = slot->value;
 
-    /* A window that ended meanwhile must not replace the next. */
-    if (tally->reset <= now || !mxh_table_claim(table, bucket->key, bucket->holder, now, &slot)) {
-        return;
+    /* A host whose clock is ahead has opened the next window. */
+    if (tally->reset >= (apr_uint64_t)entry->expires + bucket->window) {
+        entry->weight = *settled = 0;
     }
-    mxh_entry_t *entry = slot.entry;
-    apr_uint32_t *settled = slot.value;
     apr_uint32_t blocked = tally->admitted ? entry->weight & BLOCKED : BLOCKED;
 
     tally->newly_blocked |= !tally->admitted && !(entry->weight & BLOCKED);
     entry->expires = tally->reset;
     entry->weight = MXH_MAX(count_of(entry), count) | blocked;
     *settled = MXH_MAX(*settled, count);
-    mxh_table_release(&slot);
+}
+
+void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tally_t *tally,
+                        apr_uint32_t now)
+{
+    mxh_slot_t slot;
+
+    /* A window that ended meanwhile, here or on another host, must not replace the next. */
+    if (tally->reset > now && mxh_table_claim(table, bucket->key, bucket->holder, now, &slot)) {
+        if (slot.entry->expires < (apr_uint64_t)tally->reset + bucket->window) {
+            take_over(&slot, bucket, tally);
+        }
+        mxh_table_release(&slot);
+    }
+    tally->reset = MXH_MIN(tally->reset, now + bucket->window);
 }

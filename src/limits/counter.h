@@ -7,6 +7,10 @@
 
 #define MXH_COUNTER_VALUE_SIZE sizeof(apr_uint32_t)
 
+/* Seconds by which two readings of the time may differ, between threads or hosts, before one of
+ * them counts as wrong. */
+#define MXH_CLOCK_SLACK 5
+
 typedef struct {
     apr_uint64_t key;
     apr_uint32_t limit, window; /* both positive, and below 2^31 */
@@ -17,7 +21,7 @@ typedef struct {
     bool admitted;
     bool newly_blocked; /* the window's first refusal on this host */
     apr_uint32_t count; /* with this request, if it was admitted */
-    apr_uint32_t reset;
+    apr_uint32_t reset; /* never more than a window away */
     /* The count that memcached must have reached by now, if it has lost nothing. */
     apr_uint32_t settled;
 } mxh_tally_t;

@@ -192,6 +192,51 @@ TEST(a_late_answer_does_not_replace_the_next_window)
     assert_int_equal(tally.reset, NOW + 9);
 }
 
+TEST(a_window_that_another_host_opened_early_starts_afresh)
+{
+    mxh_table_t *table = make_table(16, MXH_COUNTER_VALUE_SIZE);
+    mxh_bucket_t bucket = bucket_of(1, 5, 60);
+    mxh_tally_t old = {.admitted = true, .count = 4, .reset = NOW + 1};
+    mxh_tally_t next = {.admitted = true, .count = 2, .reset = NOW + 61};
+
+    mxh_counter_settle(table, &bucket, &old, NOW);
+    mxh_counter_settle(table, &bucket, &next, NOW);
+    assert_int_equal(next.reset, NOW + 60);
+    mxh_counter_settle(table, &bucket, &old, NOW);
+
+    mxh_tally_t tally = mxh_counter_take(table, &bucket, NOW + 1);
+    assert_int_equal(tally.count, 3);
+    assert_int_equal(tally.settled, 2);
+    assert_int_equal(tally.reset, NOW + 61);
+}
+
+TEST(a_clock_that_steps_back_keeps_the_count_and_lengthens_no_wait)
+{
+    static const apr_uint32_t steps[] = {1, MXH_CLOCK_SLACK, MXH_CLOCK_SLACK + 1, 3600, 86400000};
+    mxh_table_t *table = make_table(16, MXH_COUNTER_VALUE_SIZE);
+
+    for (apr_size_t i = 0; i < MXH_COUNT(steps); i++) {
+        const mxh_bucket_t bucket = bucket_of(steps[i], 1, 60);
+        const apr_uint32_t now = NOW - steps[i];
+
+        assert_true(mxh_counter_take(table, &bucket, NOW).admitted);
+        mxh_tally_t tally = mxh_counter_take(table, &bucket, now);
+        assert_false(tally.admitted);
+        assert_int_equal(tally.reset, now + 60);
+        assert_true(mxh_counter_take(table, &bucket, now + 60 + MXH_CLOCK_SLACK).admitted);
+    }
+}
+
+TEST(a_thread_that_read_the_clock_a_moment_earlier_moves_no_reset)
+{
+    mxh_table_t *table = make_table(16, MXH_COUNTER_VALUE_SIZE);
+    mxh_bucket_t bucket = bucket_of(1, 5, 60);
+
+    mxh_counter_take(table, &bucket, NOW);
+    mxh_counter_take(table, &bucket, NOW - 1);
+    assert_int_equal(mxh_counter_take(table, &bucket, NOW).reset, NOW + 60);
+}
+
 typedef struct {
     mxh_table_t *counters, *records;
     atomic_uint admitted;
@@ -272,4 +317,7 @@ RUN_TESTS(cmocka_unit_test(a_roomy_table_counts_as_a_plain_array_does),
           cmocka_unit_test(the_account_and_then_the_site_that_holds_most_gives_way),
           cmocka_unit_test(neighbouring_addresses_spread_over_the_table),
           cmocka_unit_test(a_late_answer_does_not_replace_the_next_window),
+          cmocka_unit_test(a_window_that_another_host_opened_early_starts_afresh),
+          cmocka_unit_test(a_clock_that_steps_back_keeps_the_count_and_lengthens_no_wait),
+          cmocka_unit_test(a_thread_that_read_the_clock_a_moment_earlier_moves_no_reset),
           cmocka_unit_test(killed_writers_leave_no_lock_no_torn_record_and_no_lost_count))
