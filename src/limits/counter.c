@@ -3,6 +3,16 @@
 #include "base/util.h"
 
 #define BLOCKED 0x80000000U
+#define RECHECK_SECONDS 10
+#define MAX_SETTLED 0xffffffU
+
+/* One word, or the table would drop the entry of a writer that is killed. */
+typedef struct {
+    apr_uint32_t settled : 24;   /* a lower bound, so it may stop short */
+    apr_uint32_t checked_at : 8; /* the low bits of the time */
+} value_t;
+
+_Static_assert(sizeof(value_t) == MXH_COUNTER_VALUE_SIZE, "the table is made for this size");
 
 /* Each write below is one word, and leaves a valid entry if the writer is killed after it. */
 
@@ -20,6 +30,8 @@ mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr
         return tally;
     }
     mxh_entry_t *entry = slot.entry;
+    value_t *value = slot.value;
+
     /* Where the clock has stepped back, the count stays for one more window. */
     if (!entry->expires || entry->expires > tally.reset + MXH_CLOCK_SLACK) {
         entry->expires = tally.reset;
@@ -29,7 +41,11 @@ mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr
     entry->weight = tally.admitted ? count_of(entry) + 1 : entry->weight | BLOCKED;
     tally.count = count_of(entry);
     tally.reset = MXH_MIN(entry->expires, tally.reset);
-    tally.settled = *(const apr_uint32_t *)slot.value;
+    tally.settled = value->settled;
+    tally.is_due = !value->settled || (apr_byte_t)(now - value->checked_at) >= RECHECK_SECONDS;
+    if (tally.is_due) {
+        value->checked_at = (apr_byte_t)now;
+    }
     mxh_table_release(&slot);
     return tally;
 }
@@ -67,18 +83,18 @@ static void take_over(const mxh_slot_t *slot, const mxh_bucket_t *bucket, mxh_ta
 {
     const apr_uint32_t count = MXH_MIN(tally->count, bucket->limit);
     mxh_entry_t *entry = slot->entry;
-    apr_uint32_t *settled = slot->value;
+    value_t *value = slot->value;
 
     /* A host whose clock is ahead has opened the next window. */
     if (tally->reset >= (apr_uint64_t)entry->expires + bucket->window) {
-        entry->weight = *settled = 0;
+        entry->weight = value->settled = 0;
     }
     apr_uint32_t blocked = tally->admitted ? entry->weight & BLOCKED : BLOCKED;
 
     tally->newly_blocked |= !tally->admitted && !(entry->weight & BLOCKED);
     entry->expires = tally->reset;
     entry->weight = MXH_MAX(count_of(entry), count) | blocked;
-    *settled = MXH_MAX(*settled, count);
+    value->settled = MXH_MIN(MXH_MAX(count, value->settled), MAX_SETTLED);
 }
 
 void mxh_counter_settle(mxh_table_t *table, const mxh_bucket_t *bucket, mxh_tally_t *tally,

@@ -24,6 +24,7 @@ typedef struct {
     apr_uint32_t reset; /* never more than a window away */
     /* The count that memcached must have reached by now, if it has lost nothing. */
     apr_uint32_t settled;
+    bool is_due; /* to compare the reset with memcached's, as one request is every few seconds */
 } mxh_tally_t;
 
 mxh_tally_t mxh_counter_take(mxh_table_t *table, const mxh_bucket_t *bucket, apr_uint32_t now);

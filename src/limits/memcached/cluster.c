@@ -59,8 +59,12 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
     if (!tally.admitted && tally.settled) {
         return tally;
     }
-    mxh_memcached_call_t call = {
-        .length = bucket->window, .now = now, .settled = tally.settled, .reset = tally.reset};
+    mxh_memcached_call_t call = {.step = 1,
+                                 .length = bucket->window,
+                                 .now = now,
+                                 .rechecks = tally.is_due,
+                                 .settled = tally.settled,
+                                 .reset = tally.reset};
     const mxh_memcached_t *server = name_window(cluster, name, &call);
     if (ask(cluster, server, timeout, &call)) {
         tally.admitted = call.count <= bucket->limit;
@@ -74,7 +78,7 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
 bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
                       bool raises, apr_uint32_t *mark)
 {
-    mxh_memcached_call_t call = {.task = raises ? MXH_RAISE_MARK : MXH_READ_MARK};
+    mxh_memcached_call_t call = {.task = MXH_TAKE_MARK, .step = raises};
     unsigned char digest[APR_SHA1_DIGESTSIZE];
     char hex[2 * sizeof(digest) + 1];
 

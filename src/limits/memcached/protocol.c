@@ -1,16 +1,12 @@
 #include "limits/memcached/protocol.h"
 
-#include <apr_memcache.h>
 #include <apr_strings.h>
 
-#include "base/text.h"
 #include "base/util.h"
+#include "limits/counter.h"
 
 #define KEY_SIZE (MXH_MEMCACHED_NAME_SIZE + 24)
 #define MAX_TRIES 3
-
-/* memcached expires items up to a second early, and hosts' clocks differ a little. */
-#define SLACK_SECONDS 5
 
 /* A longer lifetime is read as a Unix time. */
 #define MAX_RELATIVE_SECONDS 2592000
@@ -26,7 +22,8 @@ static apr_status_t store(store_fn *command, apr_memcache_t *client, const char 
                           apr_uint32_t value, const mxh_memcached_call_t *call)
 {
     char digits[sizeof("4294967295")];
-    apr_uint32_t lifetime = call->length + SLACK_SECONDS;
+    /* memcached expires items up to a second early, and hosts' clocks differ a little. */
+    apr_uint32_t lifetime = call->length + MXH_CLOCK_SLACK;
 
     apr_snprintf(digits, sizeof(digits), "%u", value);
     return command(client, key, digits, strlen(digits),
@@ -34,10 +31,10 @@ static apr_status_t store(store_fn *command, apr_memcache_t *client, const char 
 }
 
 /* apr_memcache reports junk, errors and a closed connection as success with the value 0. */
-static apr_status_t increment(apr_memcache_t *client, const char *key, apr_int32_t step,
+static apr_status_t increment(apr_memcache_t *client, const char *key, apr_uint32_t step,
                               apr_uint32_t *value)
 {
-    apr_status_t status = apr_memcache_incr(client, key, step, value);
+    apr_status_t status = apr_memcache_incr(client, key, (apr_int32_t)step, value);
 
     return status == APR_SUCCESS && *value == 0 ? APR_EGENERAL : status;
 }
@@ -52,6 +49,11 @@ static apr_status_t agree(apr_memcache_t *client, const char *key, apr_uint32_t 
     return status == APR_EEXIST ? increment(client, key, 0, value) : status;
 }
 
+static bool is_current(apr_uint32_t reset, const mxh_memcached_call_t *call)
+{
+    return reset > call->now && reset - call->now <= call->length + MXH_CLOCK_SLACK;
+}
+
 static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
     apr_uint32_t reset = call->reset;
@@ -62,7 +64,7 @@ static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_memcached_call_t 
     for (int tries = 0; status == APR_SUCCESS; tries++) {
         char key[KEY_SIZE];
 
-        if (reset > call->now && reset - call->now <= call->length + SLACK_SECONDS) {
+        if (is_current(reset, call)) {
             call->reset = reset;
             return tries ? store(apr_memcache_set, client, call->name, reset, call) : status;
         }
@@ -76,28 +78,48 @@ static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_memcached_call_t 
     return status;
 }
 
+/* APR_NOTFOUND unless the host knows the window. memcached evicts what is not used, so a recheck
+ * also keeps the reset's key for as long as the count's. */
+static apr_status_t confirm_reset(apr_memcache_t *client, const mxh_memcached_call_t *call)
+{
+    apr_uint32_t reset = call->reset;
+
+    if (!call->settled) {
+        return APR_NOTFOUND;
+    }
+    apr_status_t status = call->rechecks ? increment(client, call->name, 0, &reset) : APR_SUCCESS;
+    return status == APR_SUCCESS && reset != call->reset ? APR_NOTFOUND : status;
+}
+
 static void make_count_key(const mxh_memcached_call_t *call, char key[KEY_SIZE])
 {
     apr_snprintf(key, KEY_SIZE, "%s:%u", call->name, call->reset);
 }
 
-static apr_status_t count_request(apr_memcache_t *client, mxh_memcached_call_t *call)
+static apr_status_t count_requests(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
-    const apr_uint32_t least = COUNT_BASE + call->settled + 1;
-    apr_uint32_t value = 0;
+    const apr_uint32_t own_reset = call->reset;
+    apr_uint32_t least = COUNT_BASE + call->settled + call->step, value = 0;
+    apr_status_t status = confirm_reset(client, call);
     char key[KEY_SIZE];
 
-    make_count_key(call, key);
-    apr_status_t status = increment(client, key, 1, &value);
+    if (status == APR_SUCCESS) {
+        make_count_key(call, key);
+        status = increment(client, key, call->step, &value);
+    }
     for (int tries = 0; status == APR_NOTFOUND && tries < MAX_TRIES; tries++) {
         if ((status = agree_on_reset(client, call)) != APR_SUCCESS) {
             continue;
+        }
+        /* A host whose clock is ahead has opened the next window. */
+        if (call->reset >= (apr_uint64_t)own_reset + call->length) {
+            least = COUNT_BASE + call->step;
         }
         make_count_key(call, key);
         value = least;
         status = store(apr_memcache_add, client, key, value, call);
         if (status == APR_EEXIST) {
-            status = increment(client, key, 1, &value);
+            status = increment(client, key, call->step, &value);
         }
     }
     if (status != APR_SUCCESS || value <= COUNT_BASE || value > APR_INT32_MAX) {
@@ -110,87 +132,39 @@ static apr_status_t count_request(apr_memcache_t *client, mxh_memcached_call_t *
 /* A missing mark starts at a random number, and never expires. */
 static apr_status_t take_mark(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
-    const apr_int32_t step = call->task == MXH_RAISE_MARK;
-    apr_status_t status = increment(client, call->name, step, &call->count);
+    apr_status_t status = increment(client, call->name, call->step, &call->count);
 
     if (status == APR_NOTFOUND
         && apr_generate_random_bytes((unsigned char *)&call->count, sizeof(call->count))
                == APR_SUCCESS) {
         char digits[sizeof("4294967295")];
 
-        call->count = COUNT_BASE + 1 + call->count / 4;
+        call->count = COUNT_BASE + 1 + call->step + call->count / 4;
         apr_snprintf(digits, sizeof(digits), "%u", call->count);
         status = apr_memcache_add(client, call->name, digits, strlen(digits), 0, 0);
         if (status == APR_EEXIST) {
-            status = increment(client, call->name, step, &call->count);
+            status = increment(client, call->name, call->step, &call->count);
         }
     }
     return status == APR_SUCCESS && call->count > COUNT_BASE ? APR_SUCCESS : APR_EGENERAL;
 }
 
-static apr_memcache_t *create_client(const mxh_endpoint_t *endpoint, apr_pool_t *pool)
+/* Whatever the key holds, a healthy server has one of two answers. */
+static apr_status_t probe(apr_memcache_t *client)
 {
-    apr_memcache_server_t *server;
-    apr_memcache_t *client;
+    apr_status_t status = apr_memcache_delete(client, "mxh:probe", 0);
 
-    if (apr_memcache_create(pool, 1, 0, &client) != APR_SUCCESS
-        || apr_memcache_server_create(pool, endpoint->host, endpoint->port, 0, 1, 1, 0, &server)
-               != APR_SUCCESS
-        || apr_memcache_add_server(client, server) != APR_SUCCESS) {
-        return NULL;
-    }
-    return client;
+    return status == APR_NOTFOUND ? APR_SUCCESS : status;
 }
 
-void mxh_memcached_count(void *data, mxh_helper_t *helper)
+bool mxh_memcached_perform(apr_memcache_t *client, mxh_memcached_call_t *call)
 {
-    mxh_memcached_call_t *call = data;
-
-    /* A kept connection may have been closed long ago, so it gets a second try on a new one. A
-     * client that has failed is replaced, or it would shun its server for seconds. */
-    for (int tries = helper->state ? 2 : 1; tries; tries--) {
-        if (!helper->state) {
-            helper->state = create_client(call->endpoint, helper->pool);
-        }
-        if (helper->state
-            && (call->task == MXH_COUNT_REQUEST ? count_request : take_mark)(helper->state, call)
-                   == APR_SUCCESS) {
-            return;
-        }
-        apr_pool_clear(helper->pool);
-        helper->state = NULL;
+    switch (call->task) {
+    case MXH_COUNT_REQUESTS:
+        return count_requests(client, call) == APR_SUCCESS;
+    case MXH_TAKE_MARK:
+        return take_mark(client, call) == APR_SUCCESS;
+    default:
+        return probe(client) == APR_SUCCESS;
     }
-    call->count = 0;
-}
-
-static bool answers(apr_sockaddr_t *address, apr_interval_time_t timeout, apr_pool_t *pool)
-{
-    static const char question[] = "incr mxh:probe 1\r\n", expected[] = "NOT_FOUND\r\n";
-    char answer[sizeof(expected)] = "";
-    apr_size_t sent = sizeof(question) - 1, received = sizeof(answer) - 1;
-    apr_socket_t *socket;
-
-    return apr_socket_create(&socket, address->family, SOCK_STREAM, 0, pool) == APR_SUCCESS
-           && apr_socket_timeout_set(socket, timeout) == APR_SUCCESS
-           && apr_socket_connect(socket, address) == APR_SUCCESS
-           && apr_socket_send(socket, question, &sent) == APR_SUCCESS
-           && apr_socket_recv(socket, answer, &received) == APR_SUCCESS
-           && strcmp(answer, expected) == 0;
-}
-
-bool mxh_memcached_probe(const mxh_endpoint_t *endpoint, apr_interval_time_t timeout,
-                         apr_pool_t *pool)
-{
-    apr_sockaddr_t *address;
-
-    if (apr_sockaddr_info_get(&address, endpoint->host,
-                              *endpoint->host == '/' ? APR_UNIX : APR_UNSPEC, endpoint->port, 0,
-                              pool)
-        != APR_SUCCESS) {
-        return false;
-    }
-    while (address && !answers(address, timeout, pool)) {
-        address = address->next;
-    }
-    return address != NULL;
 }

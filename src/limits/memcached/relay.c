@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/util.h"
+#include "limits/memcached/patience.h"
 
 #define THREADS 8
 #define ANSWERS 4096
@@ -43,6 +44,22 @@ apr_status_t mxh_relay_init(void *memory, apr_pool_t *pool)
     return mxh_channel_open(&relay->questions, sizeof(question_t), pool);
 }
 
+static bool await_answer(mxh_relay_t *relay, const question_t *question, answer_t *answer)
+{
+    mxh_patience_t patience = mxh_patience_of(question->timeout + TRANSIT);
+    atomic_uint *bell = &relay->bells[question->ticket % MXH_RELAY_BELLS];
+    unsigned rings;
+
+    do {
+        rings = *bell;
+        if (mxh_table_read(relay->answers, question->ticket, mxh_clock_unix(), answer,
+                           sizeof(*answer))) {
+            return true;
+        }
+    } while (mxh_patience_await_change(&patience, bell, rings, MXH_AMONG_PROCESSES));
+    return false;
+}
+
 bool mxh_relay_ask(mxh_relay_t *relay, const mxh_memcached_t *server, apr_interval_time_t timeout,
                    mxh_memcached_call_t *call)
 {
@@ -61,16 +78,8 @@ bool mxh_relay_ask(mxh_relay_t *relay, const mxh_memcached_t *server, apr_interv
         server->health->errors++;
         return false;
     }
-    while (!is_down
-           && !mxh_table_read(relay->answers, question.ticket, mxh_clock_unix(), &answer,
-                              sizeof(answer))) {
-        apr_time_t now = mxh_clock_steady();
-
-        if (now > question.deadline) {
-            server->health->errors++;
-            return false;
-        }
-        apr_sleep(50 + (now - began) / 8);
+    if (!is_down && !await_answer(relay, &question, &answer)) {
+        server->health->errors++;
     }
     call->count = answer.count;
     call->reset = answer.reset;
@@ -97,18 +106,36 @@ static void answer_question(question_t *question)
         slot.entry->weight = (apr_uint32_t)served_relay->tickets;
         mxh_table_release(&slot);
     }
+    atomic_uint *bell = &served_relay->bells[question->ticket % MXH_RELAY_BELLS];
+    ++*bell;
+    mxh_futex_wake(bell, MXH_AMONG_PROCESSES);
+}
+
+/* One thread listens at a time, or each question would wake them all. */
+static bool await_question(question_t *question)
+{
+    static pthread_mutex_t listening = PTHREAD_MUTEX_INITIALIZER;
+    const mxh_channel_t *questions = &served_relay->questions;
+    bool has_come = false;
+
+    pthread_mutex_lock(&listening);
+    while (!is_stopped && !has_come) {
+        served_relay->served_at = mxh_clock_steady();
+        has_come = mxh_channel_receive(questions, question);
+        if (!has_come) {
+            poll(&(struct pollfd){questions->reading, POLLIN, 0}, 1, HEARTBEAT_MS);
+        }
+    }
+    pthread_mutex_unlock(&listening);
+    return has_come;
 }
 
 static void *serve(void *unused)
 {
     question_t question;
 
-    while (!is_stopped) {
-        served_relay->served_at = mxh_clock_steady();
-        if (!mxh_channel_receive(&served_relay->questions, &question)) {
-            poll(&(struct pollfd){served_relay->questions.reading, POLLIN, 0}, 1, HEARTBEAT_MS);
-        }
-        else if (mxh_clock_steady() < question.deadline) {
+    while (await_question(&question)) {
+        if (mxh_clock_steady() < question.deadline) {
             answer_question(&question);
         }
     }

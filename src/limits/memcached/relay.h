@@ -7,12 +7,15 @@
 #include "base/channel.h"
 #include "limits/memcached/server.h"
 
+#define MXH_RELAY_BELLS 256
+
 /* In shared memory. */
 typedef struct {
     mxh_channel_t questions;
     mxh_table_t *answers;
     atomic_ullong tickets;
-    atomic_llong served_at; /* nobody waits for a relay that has been silent for long */
+    atomic_uint bells[MXH_RELAY_BELLS]; /* by ticket; raised with each answer */
+    atomic_llong served_at;             /* nobody waits for a relay that has been silent for long */
 } mxh_relay_t;
 
 apr_size_t mxh_relay_size(void);

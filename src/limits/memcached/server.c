@@ -1,16 +1,14 @@
 #include "limits/memcached/server.h"
 
-#include <apr_strings.h>
-
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/log.h"
+#include "base/util.h"
 
-#define CONNECTIONS_PER_CHILD 4
 #define PROBE_INTERVAL MXH_MSEC(500)
 #define PROBE_LEASE MXH_SEC(2)
 
-/* A lone timeout is more likely this host's load than an outage, so it is probed at once. */
+/* After a lone failure the server is probed at once, since it may only have been restarted. */
 #define LONE_FAILURE_GAP MXH_SEC(2)
 
 /* A server that keeps coming and going is logged in a burst, and then once for each interval. */
@@ -27,18 +25,12 @@ _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2,
 
 mxh_memcached_t *mxh_memcached_create(const char *name, mxh_table_t *health)
 {
-    apr_pool_t *pool = mxh_pool_create("mxh_server");
-    mxh_memcached_t *server = apr_pcalloc(pool, sizeof(*server));
-    char *host = apr_pstrdup(pool, name), *scope;
+    mxh_memcached_t *server = mxh_alloc(sizeof(*server));
     mxh_slot_t slot;
 
-    if (*name != '/') {
-        apr_parse_addr_port(&host, &scope, &server->endpoint.port, name, pool);
-    }
     server->name = name;
     server->digest = mxh_digest_text(name);
-    server->endpoint.host = host;
-    server->calls = mxh_calls_create(CONNECTIONS_PER_CHILD, CONNECTIONS_PER_CHILD);
+    server->batcher = mxh_batcher_create(name);
     server->probes = mxh_calls_create(1, 1);
     if (mxh_table_claim(health, server->digest, (mxh_holder_t){0}, 0, &slot)) {
         slot.entry->expires = MXH_NEVER;
@@ -47,7 +39,7 @@ mxh_memcached_t *mxh_memcached_create(const char *name, mxh_table_t *health)
         mxh_table_release(&slot);
     }
     else {
-        server->health = apr_pcalloc(pool, sizeof(mxh_memcached_health_t));
+        server->health = mxh_alloc(sizeof(mxh_memcached_health_t));
     }
     return server;
 }
@@ -57,13 +49,13 @@ static void probe_until_up(void *data, mxh_helper_t *helper)
     const probe_call_t *call = data;
     mxh_memcached_health_t *health = call->server->health;
 
+    (void)helper;
     for (apr_interval_time_t delay = call->delay; health->is_down; delay = PROBE_INTERVAL) {
         health->probed_until = mxh_clock_steady() + PROBE_LEASE + 2 * call->timeout;
         apr_sleep(delay);
-
-        bool is_up = mxh_memcached_probe(&call->server->endpoint, call->timeout, helper->pool);
-        apr_pool_clear(helper->pool);
-        if (is_up) {
+        if (mxh_batcher_ask(call->server->batcher, call->timeout,
+                            &(mxh_memcached_call_t){.task = MXH_PROBE_SERVER})
+            == MXH_MEMCACHED_ANSWERED) {
             if (atomic_exchange(&health->outage_logged, false)) {
                 mxh_log(MXH_LOG_NOTICE, "memcached %s answers again: counting is shared",
                         call->server->name);
@@ -72,6 +64,7 @@ static void probe_until_up(void *data, mxh_helper_t *helper)
         }
     }
     health->probed_until = 0;
+    health->silent_since = 0;
     health->is_down = false;
 }
 
@@ -89,13 +82,11 @@ static void keep_probing(const mxh_memcached_t *server, apr_interval_time_t time
     }
 }
 
-static void note_failure(const mxh_memcached_t *server, apr_interval_time_t timeout,
-                         const char *how)
+static void note_outage(const mxh_memcached_t *server, apr_interval_time_t timeout, const char *how)
 {
     mxh_memcached_health_t *health = server->health;
     apr_time_t now = mxh_clock_steady();
 
-    health->errors++;
     if (atomic_exchange(&health->is_down, true)) {
         return;
     }
@@ -109,21 +100,40 @@ static void note_failure(const mxh_memcached_t *server, apr_interval_time_t time
     keep_probing(server, timeout, is_lone ? 0 : PROBE_INTERVAL);
 }
 
+/* One silence is more likely a busy moment, here or there, than an outage, however many calls it
+ * meets. It takes a second call, begun after the first gave up. */
+static bool stays_silent(mxh_memcached_health_t *health, apr_time_t began)
+{
+    long long since = 0;
+
+    return !atomic_compare_exchange_strong(&health->silent_since, &since, mxh_clock_steady())
+           && began >= since;
+}
+
 bool mxh_memcached_ask(const mxh_memcached_t *server, apr_interval_time_t timeout,
                        mxh_memcached_call_t *call)
 {
-    if (server->health->is_down) {
+    mxh_memcached_health_t *health = server->health;
+
+    if (health->is_down) {
         keep_probing(server, timeout, 0);
         return false;
     }
-    call->endpoint = &server->endpoint;
-    if (!mxh_calls_run(server->calls, &(mxh_call_t){mxh_memcached_count, call, sizeof(*call), 0},
-                       timeout)) {
-        note_failure(server, timeout, "does not answer in time");
-        return false;
+    const apr_time_t began = mxh_clock_steady();
+    const mxh_memcached_outcome_t outcome = mxh_batcher_ask(server->batcher, timeout, call);
+
+    if (outcome == MXH_MEMCACHED_ANSWERED) {
+        if (health->silent_since) {
+            health->silent_since = 0;
+        }
+        return true;
     }
-    if (!call->count) {
-        note_failure(server, timeout, "is unreachable or answers nonsense");
+    health->errors++;
+    if (outcome == MXH_MEMCACHED_BROKEN) {
+        note_outage(server, timeout, "is unreachable or answers nonsense");
     }
-    return call->count != 0;
+    else if (outcome == MXH_MEMCACHED_SILENT && stays_silent(health, began)) {
+        note_outage(server, timeout, "does not answer in time");
+    }
+    return false;
 }
