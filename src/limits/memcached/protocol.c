@@ -78,8 +78,38 @@ static apr_status_t agree_on_reset(apr_memcache_t *client, mxh_memcached_call_t 
     return status;
 }
 
-/* APR_NOTFOUND unless the host knows the window. memcached evicts what is not used, so a recheck
- * also keeps the reset's key for as long as the count's. */
+/* The reset's own key has the last word. Where it is missing, its copy says what to propose. */
+static apr_status_t find_reset(apr_memcache_t *client, mxh_memcached_call_t *call)
+{
+    apr_uint32_t copy = call->reset, reset;
+    char key[KEY_SIZE];
+
+    apr_snprintf(key, sizeof(key), "%s:copy", call->name);
+    apr_status_t status = store(apr_memcache_add, client, key, copy, call);
+    if (status == APR_EEXIST) {
+        status = increment(client, call->name, 0, &reset);
+        if (status == APR_SUCCESS && is_current(reset, call)) {
+            call->reset = reset;
+            return status;
+        }
+        if (status == APR_SUCCESS || status == APR_NOTFOUND) {
+            status = increment(client, key, 0, &copy);
+        }
+    }
+    if (status != APR_SUCCESS) {
+        return status;
+    }
+    if (is_current(copy, call)) {
+        call->reset = copy;
+    }
+    status = agree_on_reset(client, call);
+    return status == APR_SUCCESS && copy != call->reset
+               ? store(apr_memcache_set, client, key, call->reset, call)
+               : status;
+}
+
+/* APR_NOTFOUND unless the host knows the window. Without rechecks, a host whose count has outlived
+ * both the reset and its copy would never notice. */
 static apr_status_t confirm_reset(apr_memcache_t *client, const mxh_memcached_call_t *call)
 {
     apr_uint32_t reset = call->reset;
@@ -108,7 +138,7 @@ static apr_status_t count_requests(apr_memcache_t *client, mxh_memcached_call_t 
         status = increment(client, key, call->step, &value);
     }
     for (int tries = 0; status == APR_NOTFOUND && tries < MAX_TRIES; tries++) {
-        if ((status = agree_on_reset(client, call)) != APR_SUCCESS) {
+        if ((status = find_reset(client, call)) != APR_SUCCESS) {
             continue;
         }
         /* A host whose clock is ahead has opened the next window. */

@@ -2,6 +2,7 @@
  *
  * A window takes several keys, since a reset time cannot be read from an expiry:
  *   <name>          the reset time, added by whichever host comes first
+ *   <name>:copy     the same, from which the first is put back if it is evicted
  *   <name>:<reset>  the count, plus a fixed base
  * A host that knows the reset needs only to increment the last.
  */
