@@ -11,27 +11,14 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-#define MAX_THREADS 64
-#define MAX_UNATTENDED_PER_LANE 64
+#define MAX_QUEUED_PER_LANE 64
 #define IDLE_LIFETIME MXH_SEC(30)
-
-/* A caller waits in slices, so that a stall of this whole machine uses up only one. */
-#define PATIENCE_SLICES 4
-
-typedef enum {
-    QUEUED,
-    RUNNING,
-    OVERDUE,
-    ENDED
-} job_state_t;
 
 typedef struct job_t {
     APR_RING_ENTRY(job_t) link;
     mxh_call_fn *run;
     apr_uint64_t lane;
     apr_size_t size;
-    job_state_t state;
-    pthread_cond_t *ended; /* the waiting caller's, who then owns the job; else NULL */
     apr_uint64_t data[];
 } job_t;
 
@@ -42,12 +29,12 @@ struct mxh_calls_t {
     pthread_cond_t work;
     struct job_ring_t queued, running;
     int width, lane_width;
-    int threads, overdue;
-    int unfinished; /* queued or running, and not overdue */
+    int threads;
+    int unfinished; /* queued or running */
 };
 
 /* In all sets of this process. */
-static atomic_int unattended_calls;
+static atomic_int unfinished_calls;
 
 static void init_condition(pthread_cond_t *condition)
 {
@@ -89,7 +76,7 @@ static int count_lane(struct job_ring_t *ring, apr_uint64_t lane)
 
     for (job_t *job = APR_RING_FIRST(ring); job != APR_RING_SENTINEL(ring, job_t, link);
          job = APR_RING_NEXT(job, link)) {
-        count += job->lane == lane && job->state != OVERDUE;
+        count += job->lane == lane;
     }
     return count;
 }
@@ -125,27 +112,15 @@ static void run_job(mxh_calls_t *calls, job_t *job, mxh_helper_t *helper)
 {
     APR_RING_REMOVE(job, link);
     APR_RING_INSERT_TAIL(&calls->running, job, job_t, link);
-    job->state = RUNNING;
     pthread_mutex_unlock(&calls->mutex);
 
     job->run(job->data, helper);
 
     pthread_mutex_lock(&calls->mutex);
     APR_RING_REMOVE(job, link);
-    if (job->state == OVERDUE) {
-        calls->overdue--;
-    }
-    else {
-        calls->unfinished--;
-        unattended_calls -= !job->ended;
-    }
-    job->state = ENDED;
-    if (job->ended) {
-        pthread_cond_signal(job->ended);
-    }
-    else {
-        free_job(job);
-    }
+    calls->unfinished--;
+    unfinished_calls--;
+    free_job(job);
 }
 
 static void *serve(void *data)
@@ -155,7 +130,7 @@ static void *serve(void *data)
     bool idled = false;
 
     pthread_mutex_lock(&calls->mutex);
-    while (calls->threads - calls->overdue <= calls->width) {
+    for (;;) {
         job_t *job = next_job(calls);
 
         if (job) {
@@ -178,16 +153,14 @@ static void *serve(void *data)
     return NULL;
 }
 
-static job_t *enqueue(mxh_calls_t *calls, const mxh_call_t *call)
+static bool enqueue(mxh_calls_t *calls, const mxh_call_t *call)
 {
-    int usable = calls->threads - calls->overdue;
-
-    if (usable <= calls->unfinished && usable < calls->width && calls->threads < MAX_THREADS
+    if (calls->threads <= calls->unfinished && calls->threads < calls->width
         && mxh_thread_start(serve, calls)) {
         calls->threads++;
     }
-    if (calls->threads == calls->overdue) {
-        return NULL;
+    if (!calls->threads) {
+        return false;
     }
     job_t *job = mxh_alloc(sizeof(*job) + call->size);
     job->run = call->run;
@@ -196,68 +169,25 @@ static job_t *enqueue(mxh_calls_t *calls, const mxh_call_t *call)
     memcpy(job->data, call->data, call->size);
     APR_RING_INSERT_TAIL(&calls->queued, job, job_t, link);
     calls->unfinished++;
+    unfinished_calls++;
     pthread_cond_signal(&calls->work);
-    return job;
+    return true;
 }
 
 bool mxh_calls_start(mxh_calls_t *calls, const mxh_call_t *call)
 {
     pthread_mutex_lock(&calls->mutex);
-    bool started = count_lane(&calls->queued, call->lane) < MAX_UNATTENDED_PER_LANE
-                   && enqueue(calls, call) != NULL;
-    unattended_calls += started;
+    bool started =
+        count_lane(&calls->queued, call->lane) < MAX_QUEUED_PER_LANE && enqueue(calls, call);
     pthread_mutex_unlock(&calls->mutex);
     return started;
-}
-
-/* Called with the mutex held. */
-static bool await_job(mxh_calls_t *calls, job_t *job, void *result, apr_interval_time_t patience)
-{
-    pthread_cond_t ended;
-
-    init_condition(&ended);
-    job->ended = &ended;
-    for (int slice = 0; slice < PATIENCE_SLICES && job->state != ENDED; slice++) {
-        struct timespec deadline = deadline_after(patience / PATIENCE_SLICES);
-
-        while (job->state != ENDED
-               && pthread_cond_timedwait(&ended, &calls->mutex, &deadline) == 0) {
-        }
-    }
-    job->ended = NULL;
-    pthread_cond_destroy(&ended);
-
-    if (job->state == ENDED) {
-        memcpy(result, job->data, job->size);
-        free_job(job);
-        return true;
-    }
-    calls->unfinished--;
-    if (job->state == QUEUED) {
-        APR_RING_REMOVE(job, link);
-        free_job(job);
-    }
-    else {
-        job->state = OVERDUE;
-        calls->overdue++;
-    }
-    return false;
-}
-
-bool mxh_calls_run(mxh_calls_t *calls, const mxh_call_t *call, apr_interval_time_t patience)
-{
-    pthread_mutex_lock(&calls->mutex);
-    job_t *job = enqueue(calls, call);
-    bool ended = job && await_job(calls, job, call->data, patience);
-    pthread_mutex_unlock(&calls->mutex);
-    return ended;
 }
 
 void mxh_calls_await_all(apr_interval_time_t patience)
 {
     apr_time_t deadline = mxh_clock_steady() + patience;
 
-    while (unattended_calls && mxh_clock_steady() < deadline) {
+    while (unfinished_calls && mxh_clock_steady() < deadline) {
         apr_sleep(MXH_MSEC(1));
     }
 }
