@@ -13,7 +13,7 @@ class Memcached(Server):
             self._endpoint = self.address = str(self.root / "socket")
             self._listen = ["--unix-socket", self.address]
         else:
-            self._endpoint = workspace.reserve_port()
+            self._endpoint = self.port = workspace.reserve_port()
             self.address = f"127.0.0.1:{self._endpoint}"
             self._listen = ["--listen", "127.0.0.1", "--port", self._endpoint]
 
@@ -39,3 +39,8 @@ class Memcached(Server):
         """The whole-number statistics, by name."""
         rows = (line.split(" ", 2) for line in self.ask("stats")[:-1])
         return {name: int(value) for _, name, value in rows if value.isdigit()}
+
+    def commands(self):
+        """How many it has carried out that store or increment."""
+        stats = self.stats()
+        return sum(stats[name] for name in ("cmd_set", "incr_hits", "incr_misses"))

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import socketserver
 import threading
+from collections.abc import Iterator
 
 
 class Connection(socketserver.StreamRequestHandler):
@@ -14,17 +15,22 @@ class Connection(socketserver.StreamRequestHandler):
             for line in self.rfile:
                 words = line.split()
                 value = self.rfile.readline().strip() if words[0] in (b"add", b"set") else None
-                self.wfile.write(mock.answer(words, value))
+                answer = mock.answer(words, value)
+                mock.is_open.wait()
+                for part in answer if isinstance(answer, Iterator) else [answer]:
+                    self.wfile.write(part)
                 if mock.hangs_up:
                     return
 
 
 class MockMemcached(socketserver.ThreadingTCPServer):
-    """Speaks add, set and incr, and keeps items for ever.
+    """Speaks add, set, incr and delete, and keeps items for ever.
 
-    `reply` is sent in place of every true answer unless it is None; b"" is silence.
+    `reply` is sent in place of every true answer unless it is None; b"" is silence, and an
+    iterator is sent part by part.
     `hangs_up` closes a connection after each answer. `forgets` is how many of the items that are
-    stored next vanish at once. `commands` counts what has been asked.
+    stored next vanish at once. `commands` counts what has been asked. While `is_open` is clear,
+    answers are held back.
     """
 
     request_queue_size = 128
@@ -34,6 +40,8 @@ class MockMemcached(socketserver.ThreadingTCPServer):
         self.address = "%s:%d" % self.server_address
         self.reply, self.hangs_up, self.forgets, self.commands = None, False, 0, 0
         self.items, self.connections = {}, []
+        self.is_open = threading.Event()
+        self.is_open.set()
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self.serve_forever, args=(0.02,))
 
@@ -42,6 +50,7 @@ class MockMemcached(socketserver.ThreadingTCPServer):
         return self
 
     def __exit__(self, *exception):
+        self.is_open.set()
         self.shutdown()
         self._thread.join()
         for connection in self.connections:
@@ -60,6 +69,8 @@ class MockMemcached(socketserver.ThreadingTCPServer):
                 return b"NOT_FOUND"
             self.items[words[1]] += int(words[2])
             return b"%d" % self.items[words[1]]
+        if words[0] == b"delete":
+            return b"NOT_FOUND" if self.items.pop(words[1], None) is None else b"DELETED"
         if value is None:
             return b"ERROR"
         if words[0] == b"add" and words[1] in self.items:
