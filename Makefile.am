@@ -16,6 +16,7 @@ libmxh_la_SOURCES = \
 	src/base/descriptors.c src/base/descriptors.h \
 	src/base/digest.c src/base/digest.h \
 	src/base/files.c src/base/files.h \
+	src/base/futex.c src/base/futex.h \
 	src/base/log.c src/base/log.h \
 	src/base/mask.c src/base/mask.h \
 	src/base/mutex.c src/base/mutex.h \
@@ -66,10 +67,14 @@ libmxh_la_SOURCES = \
 	src/limits/query.c src/limits/query.h \
 	src/limits/route.c src/limits/route.h \
 	src/limits/rules.c src/limits/rules.h \
+	src/limits/memcached/batcher.c src/limits/memcached/batcher.h \
 	src/limits/memcached/cluster.c src/limits/memcached/cluster.h \
+	src/limits/memcached/connection.c src/limits/memcached/connection.h \
+	src/limits/memcached/patience.c src/limits/memcached/patience.h \
 	src/limits/memcached/protocol.c src/limits/memcached/protocol.h \
 	src/limits/memcached/relay.c src/limits/memcached/relay.h \
 	src/limits/memcached/server.c src/limits/memcached/server.h \
+	src/limits/memcached/watchdog.c src/limits/memcached/watchdog.h \
 	src/cache/fetches.c src/cache/fetches.h \
 	src/cache/freshness.c src/cache/freshness.h \
 	src/cache/store.c src/cache/store.h \

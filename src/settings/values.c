@@ -201,15 +201,13 @@ static const char *normalise_server(const char *word, apr_pool_t *pool)
         return strlen(word) <= MAX_SOCKET_PATH ? word : NULL;
     }
     if (apr_parse_addr_port(&host, &scope, &port, word, pool) != APR_SUCCESS || !host || scope
-        || !*host || strlen(host) > MAX_HOST_NAME
-        || !is_made_of(host, *word == '[' ? ALPHANUMERIC ".:" : ALPHANUMERIC "._-")) {
+        || !*host || strlen(host) > MAX_HOST_NAME || !is_made_of(host, ALPHANUMERIC "._-")) {
         return NULL;
     }
     for (char *c = host; *c; c++) {
         *c = (char)apr_tolower(*c);
     }
-    return apr_psprintf(pool, *word == '[' ? "[%s]:%d" : "%s:%d", host,
-                        port ? port : MEMCACHED_PORT);
+    return apr_psprintf(pool, "%s:%d", host, port ? port : MEMCACHED_PORT);
 }
 
 static int compare_words(const void *a, const void *b)
@@ -231,7 +229,8 @@ static const char *parse_words(const mxh_setting_t *setting, const char *text, m
             return "origins such as https://app.example, or *";
         }
         if (setting->type == MXH_TYPE_SERVERS && !(word = normalise_server(typed, pool))) {
-            return "servers as host:port, [address]:port or /path/to/socket";
+            return "servers as host:port or /path/to/socket (apr_memcache cannot connect over "
+                   "IPv6)";
         }
         APR_ARRAY_PUSH(words, const char *) = word;
     }

@@ -4,11 +4,12 @@ import argparse
 import os
 import time
 
-from . import admit, cache, changes, commands, drain, flood, instructions, latency, neighbour
+from . import (admit, cache, changes, commands, drain, flood, instructions, latency, memcached,
+               neighbour)
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (flood, instructions, admit, cache, neighbour, drain, latency, changes,
+    for module in (flood, instructions, admit, memcached, cache, neighbour, drain, latency, changes,
                    commands)
 }
 

@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from harness import MariaDb, Memcached, Workspace
+from harness import MariaDb, Workspace
 
 from . import peers
 from .instructions import API, LONG_QUERY, install_settings, static_site
@@ -31,20 +31,13 @@ def report(heading, results):
 
 
 def compare_interfaces(workspace, site):
-    memcached = workspace.enter_context(Memcached(workspace))
     mariadb = workspace.enter_context(MariaDb(workspace))
     database = install_settings(mariadb.create_database())
     key = [f"X-API-Key: {database.add_api_key(cost=10)}"]
     login = [f"Cookie: theme=dark; PHPSESSID={database.add_session(web=7)}"]
-    counted = []
 
     def trial(config, **options):
         return functools.partial(load, site, site.main_server(config), **options)
-
-    def through_memcached():
-        counted.append(trial(f"{ON}MxHeadlessMemcached {memcached.address}\n"
-                             "MxHeadlessMemcachedTimeout 1s", others=[memcached])())
-        return counted[-1]
 
     report("Event MPM", in_rounds({
         "Off": trial(""),
@@ -55,11 +48,7 @@ def compare_interfaces(workspace, site):
         "A tenant's login and a cached key": trial(
             f'MxHeadlessTenantDatabaseServer "{mariadb.parameters}"',
             htaccess=ON + database.login_directive, headers=key, others=[mariadb]),
-        "memcached, its own CPU time too": through_memcached,
     }))
-    stats = memcached.stats()
-    trips = sum(stats[name] for name in ("incr_hits", "incr_misses", "cmd_set", "cmd_get"))
-    print(f"memcached: {trips / sum(run.requests for run in counted):.3f} round trips a request")
     report("Prefork MPM", in_rounds({
         "Off": trial("", mpm="prefork"),
         "For the host": trial(ON, mpm="prefork"),

@@ -121,7 +121,7 @@ def test_usual_spellings_are_accepted(complaint):
             0.0.0.0/0
         MxHeadlessCorsOrigins http://localhost:3000 https://app.example/
         MxHeadlessTablePrefix ""
-        MxHeadlessMemcached localhost 127.0.0.1:11211, [::1]:11211 /run/memcached.sock
+        MxHeadlessMemcached localhost 127.0.0.1:11211, /run/memcached.sock
         MxHeadlessMemcachedTimeout 20
         MxHeadlessMemcachedTimeout 20ms
         MxHeadlessMemcachedTimeout 1s
