@@ -190,7 +190,7 @@ void mxh_database_locate(mxh_database_t *database, const char *root, const char 
 
         copy_path(database->place.directory, home);
         database->digest =
-            mxh_digest_join(database->digest, mxh_digest(directory.data, directory.size));
+            mxh_digest_pair(database->digest, mxh_digest(directory.data, directory.size));
         database->server = *database->parameters ? database->server : database->digest;
     }
 }
