@@ -139,17 +139,19 @@ void mxh_agenda_wake(mxh_agenda_t *agenda, apr_time_t now)
 }
 
 /* That is not worth a connect: the request goes to PHP. */
-void mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now)
+bool mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now)
 {
     agenda->was_asked_to_vouch = true;
     if (!agenda->caches) {
         mxh_agenda_serve(agenda, agenda->is_served);
     }
-    if (agenda->caches && agenda->connection.is_held) {
-        agenda->vouch_at = MXH_MAX(now, agenda->vouch_not_before);
-        poll_soon(agenda, now);
-        note_need(agenda, now);
+    if (!agenda->caches || !agenda->connection.is_held) {
+        return false;
     }
+    agenda->vouch_at = MXH_MAX(now, agenda->vouch_not_before);
+    poll_soon(agenda, now);
+    note_need(agenda, now);
+    return true;
 }
 
 void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at)

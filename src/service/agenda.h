@@ -64,8 +64,9 @@ void mxh_agenda_serve(mxh_agenda_t *agenda, bool is_served);
 void mxh_agenda_ask(mxh_agenda_t *agenda, const mxh_row_name_t *name, apr_time_t now);
 void mxh_agenda_wake(mxh_agenda_t *agenda, apr_time_t now);
 
-/* A request wants to know that the stored answers are still good. */
-void mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now);
+/* A request wants to know that the stored answers are still good. False where it will not be told.
+ */
+bool mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now);
 
 /* Notes the work that the clock has brought, and brings `next_at` forward to the next. */
 void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at);

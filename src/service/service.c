@@ -131,8 +131,10 @@ static void take_ask(service_t *service, const mxh_ask_t *ask, apr_time_t now)
         }
     }
     else if (ask->kind == MXH_ASK_VOUCH) {
-        if ((agenda = mxh_roster_serving(&service->roster, ask->database))) {
-            mxh_agenda_ask_to_vouch(agenda, now);
+        if ((agenda = mxh_roster_serving(&service->roster, ask->database))
+            && !mxh_agenda_ask_to_vouch(agenda, now)) {
+            mxh_freshness_give_up(&(mxh_freshness_place_t){.table = service->cache.freshness,
+                                                           .database = ask->database});
         }
     }
     else if (ask->kind != MXH_ASK_RESCAN) {

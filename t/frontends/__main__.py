@@ -63,7 +63,7 @@ def set_up(workspace, options, builds):
     front_ends = [start(FrontEnd(workspace, framework, built, recipe, database, relay.api_url))
                   for recipe in RECIPES for framework, built in builds]
     httpd = start(Httpd(workspace, site.virtual_host(
-        sending(database, "MxHeadlessManagerEvents On"))))
+        sending(database, "MxHeadlessManagerEvents On", "MxHeadlessCache On"))))
     database.wait_until_watched()
     relay.api = httpd.client
     tables = Tables(database)
