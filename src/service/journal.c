@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "site/history.h"
 
 static bool is_current(const mxh_journal_t *journal)
 {
@@ -96,8 +97,17 @@ void mxh_journal_outcomes(mxh_journal_t *journal, const mxh_deliveries_t *record
         mxh_site_unlock(journal->site);
     }
     for (delivery = recorded->first; delivery; delivery = delivery->next) {
+        bool is_given_up = mxh_delivery_is_given_up(delivery, max_attempts);
+
+        if (statistics && delivery->outcome != MXH_UNSENT) {
+            mxh_history_count(journal->site,
+                              delivery->outcome == MXH_DELIVERED ? MXH_HISTORY_DELIVERED
+                              : is_given_up                      ? MXH_HISTORY_FAILED
+                                                                 : MXH_HISTORY_RETRIED,
+                              mxh_clock_unix());
+        }
         if (delivery->outcome == MXH_FAILED || delivery->outcome == MXH_UNUSABLE) {
-            log_failure(journal, delivery, mxh_delivery_is_given_up(delivery, max_attempts));
+            log_failure(journal, delivery, is_given_up);
         }
     }
 }

@@ -48,3 +48,16 @@ bool mxh_strikes_pledge(mxh_table_t *strikes, mxh_source_t source, apr_interval_
 {
     return add_below(strikes, source, strike, ALLOWED);
 }
+
+void mxh_strikes_forgive(mxh_table_t *strikes, const mxh_address_t *address, apr_uint64_t database)
+{
+    mxh_slot_t slot;
+
+    for (int is_of_cookies = 0; is_of_cookies <= 1; is_of_cookies++) {
+        if (mxh_table_find(strikes, mxh_source_key(address, database, is_of_cookies),
+                           mxh_clock_unix(), &slot)) {
+            slot.entry->expires = 0;
+            mxh_table_release(&slot);
+        }
+    }
+}

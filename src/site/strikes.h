@@ -3,6 +3,7 @@
 #ifndef MXH_STRIKES_H
 #define MXH_STRIKES_H
 
+#include "base/address.h"
 #include "base/clock.h"
 #include "base/table.h"
 
@@ -21,6 +22,12 @@ typedef struct {
     mxh_holder_t holder;
 } mxh_source_t;
 
+static inline apr_uint64_t mxh_source_key(const mxh_address_t *address, apr_uint64_t database,
+                                          bool is_of_cookies)
+{
+    return mxh_address_key(address, database, is_of_cookies, 0);
+}
+
 bool mxh_strikes_allow(mxh_table_t *strikes, mxh_source_t source, apr_time_t now);
 
 /* A negative `strike` takes one back. */
@@ -28,5 +35,8 @@ void mxh_strikes_add(mxh_table_t *strikes, mxh_source_t source, apr_interval_tim
 
 /* Adds it only if the source is still allowed, as one step. */
 bool mxh_strikes_pledge(mxh_table_t *strikes, mxh_source_t source, apr_interval_time_t strike);
+
+/* Takes back all strikes of both of an address's sources. */
+void mxh_strikes_forgive(mxh_table_t *strikes, const mxh_address_t *address, apr_uint64_t database);
 
 #endif

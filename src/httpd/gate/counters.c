@@ -28,7 +28,7 @@ void mxh_counters_note_blocked(const mxh_bucket_t *bucket, apr_uint32_t reset, c
                         &slot)) {
         mxh_blocked_client_t *blocked = slot.value;
 
-        *blocked = (mxh_blocked_client_t){*client, bucket->limit, reset, ""};
+        *blocked = (mxh_blocked_client_t){*client, bucket->limit, bucket->window, reset, ""};
         mxh_text_clean(blocked->identity, sizeof(blocked->identity), mxh_span(identity));
         slot.entry->expires = reset;
         mxh_table_release(&slot);

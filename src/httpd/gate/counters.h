@@ -7,10 +7,10 @@
 #include "limits/counter.h"
 #include "modx/credential_rows.h"
 
-/* For the status page, which shows a few. Its entry expires with the window. */
+/* Its entry has the bucket's key, and expires with the window. */
 typedef struct {
     mxh_address_t client;
-    apr_uint32_t limit, reset;
+    apr_uint32_t limit, window, reset;
     char identity[MXH_IDENTITY_SIZE];
 } mxh_blocked_client_t;
 

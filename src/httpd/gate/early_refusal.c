@@ -11,6 +11,7 @@
 #include "httpd/cache/kept_headers.h"
 #include "httpd/config/retained.h"
 #include "httpd/gate/response.h"
+#include "httpd/gate/traffic.h"
 
 #define CAPACITY 4096
 #define LIFETIME MXH_SEC(1)
@@ -20,6 +21,7 @@
 typedef struct {
     apr_time_t since, until;
     mxh_site_t *site;
+    mxh_address_t client;
     apr_int64_t max_uri_bytes;
     apr_uint32_t limit, reset;
     apr_size_t prefix_size, stem_size;
@@ -101,6 +103,7 @@ void mxh_early_remember(request_rec *r, const mxh_decision_t *decision)
     *record = (record_t){.since = now,
                          .until = until,
                          .site = state->site,
+                         .client = decision->client,
                          .max_uri_bytes = mxh_number(&decision->settings, MXH_MAX_URI_BYTES),
                          .limit = state->limit,
                          .reset = state->reset,
@@ -116,6 +119,21 @@ void mxh_early_remember(request_rec *r, const mxh_decision_t *decision)
     slot.entry->expires = (apr_uint32_t)apr_time_sec(until) + 1;
     mxh_table_release(&slot);
     *valid_until = now + LIFETIME;
+}
+
+void mxh_early_forget(const mxh_site_t *site, const mxh_address_t *client)
+{
+    apr_uint32_t now = mxh_clock_unix();
+    mxh_slot_t slot;
+
+    for (apr_size_t cursor = 0; mxh_table_next(refusals, &cursor, now, &slot);) {
+        const record_t *record = slot.value;
+
+        if (record->site == site && memcmp(&record->client, client, sizeof(*client)) == 0) {
+            slot.entry->expires = 0;
+        }
+        mxh_table_release(&slot);
+    }
 }
 
 static bool recall(apr_uint64_t key, apr_time_t now, record_t *record)
@@ -150,6 +168,7 @@ static int refuse(request_rec *r, const record_t *record, const char *request_id
         .reset = record->reset};
     mxh_request_keep(r, state);
     mxh_request_tally(state);
+    mxh_traffic_count(r, state, &record->client, NULL);
 
     /* What was set before this point is among them. */
     apr_table_clear(r->headers_out);

@@ -16,6 +16,9 @@ bool mxh_early_attach(server_rec *main_server);
 /* `r` is the pass that is being refused, with its headers complete. */
 void mxh_early_remember(request_rec *r, const mxh_decision_t *decision);
 
+/* `client` is grouped as its bucket has it. */
+void mxh_early_forget(const mxh_site_t *site, const mxh_address_t *client);
+
 /* map_to_storage: by now redirects, aliases and mod_cache have had their turn. */
 int mxh_early_refuse(request_rec *r);
 

@@ -6,7 +6,8 @@
 #include <apr_strings.h>
 
 #include "httpd/config/memcached.h"
-#include "httpd/gate/counters.h"
+#include "httpd/gate/traffic.h"
+#include "httpd/gate/unblock.h"
 #include "limits/client.h"
 #include "modx/login.h"
 #include "site/identity.h"
@@ -75,7 +76,11 @@ static bool find_client(mxh_decision_t *decision)
     if (exempt.count && mxh_networks_hold(exempt, &decision->client)) {
         return false;
     }
-    mxh_client_group(&decision->client, (unsigned)mxh_number(settings, MXH_IPV6_PREFIX));
+    unsigned ipv6_bits = (unsigned)mxh_number(settings, MXH_IPV6_PREFIX);
+    mxh_client_group(&decision->client, ipv6_bits);
+    if (decision->match.site) {
+        mxh_unblock_note_grouping(decision->match.site, ipv6_bits);
+    }
     return true;
 }
 
@@ -124,12 +129,20 @@ static mxh_bucket_t bucket_for(const mxh_decision_t *decision, mxh_quota_t quota
         (apr_uint32_t)quota.max, (apr_uint32_t)quota.window, mxh_decision_holder(decision)};
 }
 
+static bool is_spent(const mxh_bucket_t *bucket)
+{
+    apr_uint32_t now = mxh_clock_unix();
+    mxh_bucket_t current = mxh_unblock_stamped(*bucket, mxh_unblock_stamp_of(bucket, now));
+
+    return mxh_counter_is_spent(mxh_counters, &current, now);
+}
+
 static bool is_blocked_if_anonymous(const void *decision)
 {
     mxh_quota_t quota = quota_of_site(decision);
     mxh_bucket_t bucket = bucket_for(decision, quota, 0);
 
-    return is_limited(quota) && mxh_counter_is_spent(mxh_counters, &bucket, mxh_clock_unix());
+    return is_limited(quota) && is_spent(&bucket);
 }
 
 static mxh_proof_t find_identity(mxh_decision_t *decision)
@@ -201,17 +214,50 @@ bool mxh_rate_find_bucket(mxh_decision_t *decision)
     return true;
 }
 
+static apr_interval_time_t timeout_of(const mxh_decision_t *decision)
+{
+    return MXH_MSEC(mxh_number(&decision->settings, MXH_MEMCACHED_TIMEOUT));
+}
+
+/* `stamp` is that under which the bucket has started afresh, or 0. */
+static mxh_tally_t take_under(const mxh_decision_t *decision, const mxh_cluster_t *cluster,
+                              apr_uint32_t stamp, apr_uint32_t now)
+{
+    mxh_bucket_t bucket = mxh_unblock_stamped(decision->bucket, stamp);
+    mxh_tally_t tally;
+
+    if (cluster) {
+        mxh_bucket_name_t name = {
+            quota_name(decision),
+            stamp ? apr_psprintf(decision->r->pool, "%s@%u", decision->bucket_name, stamp)
+                  : decision->bucket_name,
+            &decision->client};
+
+        tally = mxh_cluster_take(cluster, timeout_of(decision), mxh_counters, &bucket, &name, now);
+    }
+    else {
+        tally = mxh_counter_take(mxh_counters, &bucket, now);
+    }
+    if (stamp) {
+        mxh_unblock_restart(&decision->bucket, stamp, tally.reset);
+    }
+    return tally;
+}
+
 static mxh_tally_t take(const mxh_decision_t *decision)
 {
     const mxh_blob_t *servers = decision->settings.values[MXH_MEMCACHED].blob;
+    const mxh_cluster_t *cluster = servers->size ? mxh_memcached_cluster(servers) : NULL;
+    apr_uint32_t now = mxh_clock_unix(), stamp = mxh_unblock_stamp_of(&decision->bucket, now);
+    mxh_tally_t tally = take_under(decision, cluster, stamp, now);
 
-    if (!servers->size) {
-        return mxh_counter_take(mxh_counters, &decision->bucket, mxh_clock_unix());
+    if (tally.admitted || !decision->match.site) {
+        return tally;
     }
-    mxh_bucket_name_t name = {quota_name(decision), decision->bucket_name, &decision->client};
-    return mxh_cluster_take(mxh_memcached_cluster(servers),
-                            MXH_MSEC(mxh_number(&decision->settings, MXH_MEMCACHED_TIMEOUT)),
-                            mxh_counters, &decision->bucket, &name, mxh_clock_unix());
+    apr_uint32_t newest =
+        mxh_unblock_find(decision->match.site, &decision->client,
+                         tally.reset - decision->bucket.window, cluster, timeout_of(decision));
+    return newest > stamp ? take_under(decision, cluster, newest, now) : tally;
 }
 
 bool mxh_rate_count(mxh_decision_t *decision)
@@ -240,7 +286,15 @@ bool mxh_rate_count(mxh_decision_t *decision)
 bool mxh_rate_refuse_blocked(mxh_decision_t *decision)
 {
     /* A new window may open between the two. */
-    return decision->is_to_count
-           && mxh_counter_is_spent(mxh_counters, &decision->bucket, mxh_clock_unix())
-           && !mxh_rate_count(decision);
+    return decision->is_to_count && is_spent(&decision->bucket) && !mxh_rate_count(decision);
+}
+
+void mxh_rate_record(mxh_decision_t *decision)
+{
+    /* Some refusals come before the client is looked for. */
+    if (!decision->bucket_name && decision->state->verdict != MXH_ADMITTED) {
+        find_client(decision);
+    }
+    mxh_traffic_count(decision->r, decision->state, &decision->client,
+                      decision->is_verified ? &decision->identity : NULL);
 }

@@ -14,4 +14,7 @@ bool mxh_rate_count(mxh_decision_t *decision);
 /* Gives that verdict to a client that this host knows to be blocked, and says whether it has. */
 bool mxh_rate_refuse_blocked(mxh_decision_t *decision);
 
+/* Enters a settled request in its site's traffic. */
+void mxh_rate_record(mxh_decision_t *decision);
+
 #endif
