@@ -12,7 +12,8 @@
 #include "limits/client.h"
 #include "site/strikes.h"
 
-#define CAPACITY 4096
+#define ADDRESSES 65536
+#define RESTARTS 4096
 #define STAMP_SECONDS (30 * 86400)
 #define POLL_INTERVAL MXH_MSEC(250)
 #define PATIENCE MXH_MSEC(250)
@@ -44,8 +45,8 @@ bool mxh_unblock_attach(server_rec *main_server)
         main_server, "unblocking",
         sizeof(*shared) + (apr_size_t)mxh_sites->capacity * sizeof(site_record_t), NULL);
     addresses =
-        mxh_retain_table(main_server, "unblocked addresses", CAPACITY, sizeof(address_record_t));
-    restarts = mxh_retain_table(main_server, "restarted buckets", CAPACITY, sizeof(apr_uint32_t));
+        mxh_retain_table(main_server, "unblocked addresses", ADDRESSES, sizeof(address_record_t));
+    restarts = mxh_retain_table(main_server, "restarted buckets", RESTARTS, sizeof(apr_uint32_t));
     return shared && addresses && restarts;
 }
 
@@ -271,12 +272,31 @@ static int compare_blocked(const void *a, const void *b)
                                           : 1;
 }
 
+/* Frees those whom another host has unblocked, and who have not been here since. */
+static void catch_up(mxh_site_t *site, const mxh_cluster_t *cluster)
+{
+    mxh_blocked_client_t blocked;
+    mxh_bucket_t bucket;
+
+    for (apr_size_t cursor = 0; next_blocked(site, &cursor, &blocked, &bucket);) {
+        apr_uint32_t stamp = mxh_unblock_find(site, &blocked.client, blocked.reset - blocked.window,
+                                              cluster, PATIENCE);
+
+        if (stamp) {
+            mxh_unblock_restart(&bucket, stamp, blocked.reset);
+        }
+    }
+}
+
 apr_array_header_t *mxh_unblock_list(mxh_site_t *site, apr_pool_t *pool)
 {
     apr_array_header_t *list = apr_array_make(pool, 0, sizeof(mxh_blocked_client_t));
     mxh_blocked_client_t blocked;
     mxh_bucket_t bucket;
 
+    if (mxh_needs.memcached->nelts) {
+        catch_up(site, cluster_at(0));
+    }
     for (apr_size_t cursor = 0; next_blocked(site, &cursor, &blocked, &bucket);) {
         APR_ARRAY_PUSH(list, mxh_blocked_client_t) = blocked;
     }

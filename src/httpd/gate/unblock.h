@@ -26,7 +26,8 @@ bool mxh_unblock_attach(server_rec *main_server);
 mxh_unblocked_t mxh_unblock(mxh_site_t *site, const mxh_address_t *address, apr_pool_t *pool);
 
 /* The clients (mxh_blocked_client_t) that this host refuses at the site, one for each bucket, the
- * longest wait first. The server remembers 4,096; mxh_counter_census counts all. */
+ * longest wait first. The server remembers 4,096; mxh_counter_census counts all. It may ask
+ * memcached. */
 apr_array_header_t *mxh_unblock_list(mxh_site_t *site, apr_pool_t *pool);
 
 /* The rest is for the rate limit. */
