@@ -9,10 +9,13 @@ import time
 
 import pytest
 
-from harness import Answer, wait_until
+from bench.peers import Nginx
+from harness import Answer, Client, wait_until
 
 API = "/api/v1/resources"
 STATUS = "<Location /status>\nMxHeadlessStatus On\nRequire ip 127.0.0.1\n</Location>\n"
+LOCAL_STATUS = STATUS.replace("ip 127.0.0.1", "local")
+FORWARDING = "proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;"
 SHOP = "MxHeadless On\nMxHeadlessSiteName shop\nMxHeadlessWebhookAllowNetworks 127.0.0.1\n"
 TITLE = b"mod_mxheadless status"
 MARKUP = "<script>alert(1)</script><img/src=x>&amp;"
@@ -298,7 +301,37 @@ def test_the_page_is_closed_until_its_location_has_a_require(httpd, site):
     assert server.log_lines("closed until its <Location> has a Require")
 
 
-def test_a_password_guards_the_page(httpd, workspace):
+def behind_nginx(workspace, server, lines=FORWARDING):
+    location = f"location / {{ proxy_pass {server.url}; {lines} }}"
+    return Client(workspace.enter_context(Nginx(workspace, location)).port)
+
+
+@pytest.mark.parametrize("lines", [
+    FORWARDING,
+    FORWARDING + "proxy_http_version 1.1;",
+    "proxy_set_header X-Real-IP $remote_addr; proxy_http_version 1.1;",
+    "",
+], ids=["recipe", "HTTP/1.1", "X-Real-IP", "bare"])
+def test_a_visitor_behind_a_local_proxy_is_not_local(httpd, workspace, lines):
+    server = httpd(LOCAL_STATUS + "MxHeadlessTrustedProxies 127.0.0.1", expect_log="AH01630")
+    visitor = behind_nginx(workspace, server, lines)
+
+    for path in "/status", "/status?metrics":
+        for headers in {}, {"X-Forwarded-For": "127.0.0.1"}:
+            response = visitor.get(path, headers)
+            assert response.status == 403 and b"through a proxy" in response.body
+    assert TITLE in server.client.get("/status").body
+
+
+def test_the_address_that_mod_remoteip_finds_is_the_one_judged(httpd, workspace):
+    server = httpd(STATUS.replace("127.0.0.1", "127.0.0.7") + "RemoteIPHeader X-Forwarded-For\n"
+                   "RemoteIPInternalProxy 127.0.0.1", modules=["remoteip"], expect_log="AH01630")
+    visitor = behind_nginx(workspace, server)
+    assert [visitor.get("/status", source=f"127.0.0.{n}").status for n in (7, 8)] == [200, 403]
+
+
+@pytest.mark.parametrize("other_rule, direct_status", [("", 401), ("Require local", 200)])
+def test_a_password_guards_the_page(httpd, workspace, other_rule, direct_status):
     users = workspace.directory("users") / "htpasswd"
     users.write_bytes(b"ops:{SHA}" + base64.b64encode(hashlib.sha1(b"secret").digest()))
     server = httpd(f"""
@@ -307,11 +340,15 @@ def test_a_password_guards_the_page(httpd, workspace):
             AuthType Basic
             AuthName status
             AuthUserFile {users}
+            {other_rule}
             Require valid-user
         </Location>""", modules=["auth_basic", "authn_core", "authn_file", "authz_user"])
-    assert server.client.get("/status").status == 401
+    proxied = behind_nginx(workspace, server)
+    assert server.client.get("/status").status == direct_status
+    assert proxied.get("/status").status == 401
     login = {"Authorization": b"Basic " + base64.b64encode(b"ops:secret")}
-    assert TITLE in server.client.get("/status", login).body
+    for client in server.client, proxied:
+        assert TITLE in client.get("/status", login).body
 
 
 def test_the_page_belongs_in_a_location(httpd):

@@ -6,6 +6,7 @@
 
 #include "httpd/console/catcher.h"
 #include "httpd/console/metrics.h"
+#include "httpd/console/local_proxy.h"
 #include "httpd/console/status_page.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -20,7 +21,7 @@ int mxh_pages_translate(request_rec *r)
         return DECLINED;
     }
     r->filename = mxh_page_filename;
-    return OK;
+    return page->kind == MXH_PAGE_STATUS ? mxh_local_proxy_unmask(r) : OK;
 }
 
 static int handle_status(request_rec *r, const mxh_page_t *page)
