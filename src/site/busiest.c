@@ -112,11 +112,22 @@ static bool is_of_crowd(const row_t *row, const row_t *newcomer)
            && row->kind == MXH_BUSIEST_CLIENTS && row->counts[0] + row->counts[1] == 1;
 }
 
-static void open_tally(mxh_busiest_t *busiest, apr_uint64_t tag, mxh_holder_t holder,
-                       const row_t *row, bool is_refused, apr_time_t now)
+static void open_tally(mxh_busiest_t *busiest, apr_uint64_t tag, const mxh_site_t *site,
+                       const mxh_address_t *client, const char *key, bool is_refused,
+                       apr_time_t now)
 {
     tally_t *set = set_of(busiest, tag), *oldest = set;
+    row_t row = {.site = site->id,
+                 .step = step_at(now),
+                 .kind = key ? MXH_BUSIEST_KEYS : MXH_BUSIEST_CLIENTS};
 
+    if (key) {
+        apr_cpystrn(row.name.key, key, sizeof(row.name.key));
+    }
+    else {
+        row.name.client = *client;
+    }
+    row.counts[is_refused] = 1;
     if (!mxh_mutex_lock(&busiest->mutex, NULL)) {
         return;
     }
@@ -126,12 +137,11 @@ static void open_tally(mxh_busiest_t *busiest, apr_uint64_t tag, mxh_holder_t ho
         }
         apr_uint64_t old_tag = atomic_exchange(&oldest->tag, 0);
 
-        if (old_tag && !is_of_crowd(&oldest->row, row)) {
+        if (old_tag && !is_of_crowd(&oldest->row, &row)) {
             keep(busiest->kept, old_tag, oldest, (apr_uint32_t)apr_time_sec(now));
         }
-        oldest->holder = holder;
-        oldest->row = *row;
-        oldest->row.counts[is_refused] = 1;
+        oldest->holder = mxh_site_holder(site);
+        oldest->row = row;
         oldest->used_at = now;
         oldest->tag = tag;
     }
@@ -148,9 +158,7 @@ void mxh_busiest_count_client(mxh_busiest_t *busiest, const mxh_site_t *site,
 
     apr_uint64_t tag = mix(mix(mix(site->id, halves[0]), halves[1]), step);
     if (!add_to_tally(set_of(busiest, tag), tag, is_refused, now)) {
-        row_t row = {site->id, step, MXH_BUSIEST_CLIENTS, {.client = *client}, {0}};
-
-        open_tally(busiest, tag, mxh_site_holder(site), &row, is_refused, now);
+        open_tally(busiest, tag, site, client, NULL, is_refused, now);
     }
 }
 
@@ -161,10 +169,7 @@ void mxh_busiest_count_key(mxh_busiest_t *busiest, const mxh_site_t *site,
     apr_uint64_t tag = mix(site->id + identity->digest, step);
 
     if (!add_to_tally(set_of(busiest, tag), tag, is_refused, now)) {
-        row_t row = {.site = site->id, .step = step, .kind = MXH_BUSIEST_KEYS};
-
-        apr_cpystrn(row.name.key, identity->bucket, sizeof(row.name.key));
-        open_tally(busiest, tag, mxh_site_holder(site), &row, is_refused, now);
+        open_tally(busiest, tag, site, NULL, identity->bucket, is_refused, now);
     }
 }
 

@@ -33,7 +33,7 @@ void mxh_history_use(void *memory)
 }
 
 /* Takes the place over from yesterday, or from a site that has been forgotten. */
-static bool begin_step(mxh_site_t *site, step_t *step, apr_uint64_t label)
+static __attribute__((noinline)) bool begin_step(mxh_site_t *site, step_t *step, apr_uint64_t label)
 {
     if (!mxh_site_lock(site)) {
         return false;
@@ -48,18 +48,16 @@ static bool begin_step(mxh_site_t *site, step_t *step, apr_uint64_t label)
     return true;
 }
 
-void mxh_history_count(mxh_site_t *site, mxh_series_t series, apr_uint32_t now)
+atomic_uint *mxh_history_counts(mxh_site_t *site, apr_uint32_t now)
 {
     if (!history) {
-        return;
+        return NULL;
     }
     apr_uint32_t number = now / MXH_HISTORY_STEP;
     apr_uint64_t label = site->id + number;
     step_t *step = &history->steps[site->index][number % STEPS];
 
-    if (step->label == label || begin_step(site, step, label)) {
-        step->counts[series]++;
-    }
+    return step->label == label || begin_step(site, step, label) ? step->counts : NULL;
 }
 
 apr_uint32_t mxh_history_started_on(apr_uint32_t now)

@@ -37,8 +37,18 @@ void mxh_history_init(void *memory, apr_uint32_t now);
 /* Makes it this process's history. A process with none counts nothing, and must not read. */
 void mxh_history_use(void *memory);
 
-/* The caller must not hold the site's lock. */
-void mxh_history_count(mxh_site_t *site, mxh_series_t series, apr_uint32_t now);
+/* The site's counts of the present step, by series, to add to. NULL where there is no history. The
+ * caller must not hold the site's lock. */
+atomic_uint *mxh_history_counts(mxh_site_t *site, apr_uint32_t now);
+
+static inline void mxh_history_count(mxh_site_t *site, mxh_series_t series, apr_uint32_t now)
+{
+    atomic_uint *counts = mxh_history_counts(site, now);
+
+    if (counts) {
+        counts[series]++;
+    }
+}
 
 /* Nothing is known of the time before this. It is never after `now`. */
 apr_uint32_t mxh_history_started_on(apr_uint32_t now);

@@ -129,7 +129,7 @@ static mxh_bucket_t bucket_for(const mxh_decision_t *decision, mxh_quota_t quota
         (apr_uint32_t)quota.max, (apr_uint32_t)quota.window, mxh_decision_holder(decision)};
 }
 
-static bool is_spent(const mxh_bucket_t *bucket)
+static inline bool is_spent(const mxh_bucket_t *bucket)
 {
     apr_uint32_t now = mxh_clock_unix();
     mxh_bucket_t current = mxh_unblock_stamped(*bucket, mxh_unblock_stamp_of(bucket, now));
@@ -220,24 +220,24 @@ static apr_interval_time_t timeout_of(const mxh_decision_t *decision)
 }
 
 /* `stamp` is that under which the bucket has started afresh, or 0. */
-static mxh_tally_t take_under(const mxh_decision_t *decision, const mxh_cluster_t *cluster,
-                              apr_uint32_t stamp, apr_uint32_t now)
+static mxh_tally_t take_shared(const mxh_decision_t *decision, const mxh_cluster_t *cluster,
+                               const mxh_bucket_t *bucket, apr_uint32_t stamp, apr_uint32_t now)
+{
+    mxh_bucket_name_t name = {quota_name(decision), decision->bucket_name, &decision->client};
+
+    if (stamp) {
+        name.identity = apr_psprintf(decision->r->pool, "%s@%u", name.identity, stamp);
+    }
+    return mxh_cluster_take(cluster, timeout_of(decision), mxh_counters, bucket, &name, now);
+}
+
+static inline mxh_tally_t take_under(const mxh_decision_t *decision, const mxh_cluster_t *cluster,
+                                     apr_uint32_t stamp, apr_uint32_t now)
 {
     mxh_bucket_t bucket = mxh_unblock_stamped(decision->bucket, stamp);
-    mxh_tally_t tally;
+    mxh_tally_t tally = cluster ? take_shared(decision, cluster, &bucket, stamp, now)
+                                : mxh_counter_take(mxh_counters, &bucket, now);
 
-    if (cluster) {
-        mxh_bucket_name_t name = {
-            quota_name(decision),
-            stamp ? apr_psprintf(decision->r->pool, "%s@%u", decision->bucket_name, stamp)
-                  : decision->bucket_name,
-            &decision->client};
-
-        tally = mxh_cluster_take(cluster, timeout_of(decision), mxh_counters, &bucket, &name, now);
-    }
-    else {
-        tally = mxh_counter_take(mxh_counters, &bucket, now);
-    }
     if (stamp) {
         mxh_unblock_restart(&decision->bucket, stamp, tally.reset);
     }

@@ -34,22 +34,21 @@ bool mxh_traffic_attach(server_rec *main_server)
 void mxh_traffic_count(const request_rec *r, const mxh_request_t *state,
                        const mxh_address_t *client, const mxh_identity_t *identity)
 {
-    apr_uint32_t now = (apr_uint32_t)apr_time_sec(r->request_time);
+    apr_time_t now = r->request_time;
     bool is_refused = state->verdict != MXH_ADMITTED;
     mxh_site_t *site = state->site;
+    atomic_uint *counts = site ? mxh_history_counts(site, (apr_uint32_t)apr_time_sec(now)) : NULL;
 
-    if (!site) {
+    if (!counts) {
         return;
     }
-    mxh_busiest_count_client(mxh_busiest, site, client, is_refused, r->request_time);
-    mxh_history_count(site,
-                      !is_refused        ? MXH_HISTORY_ADMITTED
-                      : state->is_shadow ? MXH_HISTORY_SHADOWED
-                                         : MXH_HISTORY_REFUSED,
-                      now);
+    mxh_busiest_count_client(mxh_busiest, site, client, is_refused, now);
+    counts[!is_refused        ? MXH_HISTORY_ADMITTED
+           : state->is_shadow ? MXH_HISTORY_SHADOWED
+                              : MXH_HISTORY_REFUSED]++;
     if (identity) {
-        mxh_busiest_count_key(mxh_busiest, site, identity, is_refused, r->request_time);
-        mxh_history_count(site, MXH_HISTORY_IDENTIFIED, now);
+        mxh_busiest_count_key(mxh_busiest, site, identity, is_refused, now);
+        counts[MXH_HISTORY_IDENTIFIED]++;
     }
 }
 
