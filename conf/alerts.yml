@@ -27,7 +27,8 @@ groups:
           summary: "The database of {{ $labels.site }} is slow or cannot be reached."
           action: The status page gives the reason.
 
-      # The backlog is unknown meanwhile, so the next rule cannot fire.
+      # The backlog is unknown meanwhile, so the next rule cannot fire. One error has left the
+      # range before the wait is over.
       - alert: MxHeadlessOutboxFailing
         expr: >
           increase(mxheadless_outbox_database_errors_total[10m]) > 0
