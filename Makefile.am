@@ -51,6 +51,8 @@ libmxh_la_SOURCES = \
 	src/modx/system_settings.c src/modx/system_settings.h \
 	src/site/allowance.c src/site/allowance.h \
 	src/site/asks.h \
+	src/site/busiest.c src/site/busiest.h \
+	src/site/history.c src/site/history.h \
 	src/site/identity.c src/site/identity.h \
 	src/site/key_cache.c src/site/key_cache.h \
 	src/site/lookup.c src/site/lookup.h \
@@ -151,6 +153,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/config/retained.c src/httpd/config/retained.h \
 	src/httpd/config/sites.c src/httpd/config/sites.h \
 	src/httpd/console/catcher.c src/httpd/console/catcher.h \
+	src/httpd/console/local_proxy.c src/httpd/console/local_proxy.h \
 	src/httpd/console/metrics.c src/httpd/console/metrics.h \
 	src/httpd/console/pages.c src/httpd/console/pages.h \
 	src/httpd/console/report.c src/httpd/console/report.h \
@@ -171,6 +174,8 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/request.h \
 	src/httpd/gate/response.c src/httpd/gate/response.h \
 	src/httpd/gate/site_match.c src/httpd/gate/site_match.h \
+	src/httpd/gate/traffic.c src/httpd/gate/traffic.h \
+	src/httpd/gate/unblock.c src/httpd/gate/unblock.h \
 	src/httpd/host/duty.c src/httpd/host/duty.h \
 	src/httpd/host/own_request.c src/httpd/host/own_request.h \
 	src/httpd/host/process.c src/httpd/host/process.h \

@@ -23,6 +23,8 @@
 #include "httpd/gate/gate.h"
 #include "httpd/gate/places.h"
 #include "httpd/gate/site_match.h"
+#include "httpd/gate/traffic.h"
+#include "httpd/gate/unblock.h"
 #include "httpd/host/duty.h"
 #include "httpd/host/process.h"
 #include "httpd/host/thread.h"
@@ -69,7 +71,8 @@ static int post_config(apr_pool_t *pconf, apr_pool_t *plog, apr_pool_t *ptemp, s
         return OK;
     }
     return mxh_sites_attach(s, ptemp) && mxh_counters_attach(s) && mxh_early_attach(s)
-                   && mxh_places_attach(s) && mxh_cache_memory_attach(s) && mxh_memcached_attach(s)
+                   && mxh_traffic_attach(s) && mxh_unblock_attach(s) && mxh_places_attach(s)
+                   && mxh_cache_memory_attach(s) && mxh_memcached_attach(s)
                    && mxh_duty_attach(s, pconf) && mxh_process_start(s, pconf)
                ? OK
                : HTTP_INTERNAL_SERVER_ERROR;

@@ -27,8 +27,8 @@ static bool is_allowed(inquiry_t *inquiry, apr_time_t now)
     const mxh_lookup_t *lookup = inquiry->lookup;
 
     if (!inquiry->source.key) {
-        inquiry->source = (mxh_source_t){mxh_address_key(inquiry->caller->address, lookup->database,
-                                                         inquiry->name->kind == MXH_SESSION, 0),
+        inquiry->source = (mxh_source_t){mxh_source_key(inquiry->caller->address, lookup->database,
+                                                        inquiry->name->kind == MXH_SESSION),
                                          mxh_site_holder(lookup->site)};
     }
     return mxh_strikes_allow(lookup->registry->strikes, inquiry->source, now);

@@ -231,7 +231,7 @@ def test_a_window_that_the_first_release_opened_is_shared(httpd, site, mock):
     assert mock.items[b"%s:%d" % (name, reset)] == COUNT_BASE + 41
 
 
-def test_a_request_costs_one_command_and_a_refusal_none(httpd, site, memcached, mpm):
+def test_a_request_costs_one_command_and_a_refusal_next_to_none(httpd, site, memcached, mpm):
     server = httpd(site.main_server(counting_in(memcached, limit=101)))
     server.client.get(API)
     opened, connections = memcached.commands(), memcached.stats()["total_connections"]
@@ -241,8 +241,9 @@ def test_a_request_costs_one_command_and_a_refusal_none(httpd, site, memcached, 
     # A slow run meets a recheck of the reset.
     counted = memcached.commands()
     assert 100 <= counted - opened <= 102
+    began = time.monotonic()
     assert server.client.statuses(100, API, {"Origin": "null"}) == [429] * 100
-    assert memcached.commands() == counted
+    assert memcached.commands() - counted <= 1 + 4 * (time.monotonic() - began)
     assert memcached.stats()["total_connections"] - connections < 50
 
 

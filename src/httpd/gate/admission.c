@@ -176,6 +176,9 @@ int mxh_admission_finish(request_rec *r)
         mxh_cached_reads_end(state->decision);
         mxh_places_give_back(state->decision);
     }
+    if (state && state->is_settled && state->decision) {
+        mxh_rate_record(state->decision);
+    }
     if (state && state->is_settled && state->is_measuring) {
         mxh_request_tally(state);
     }

@@ -4,6 +4,7 @@
 #include "httpd/config/cache_memory.h"
 #include "httpd/config/memcached.h"
 #include "httpd/gate/response.h"
+#include "httpd/gate/traffic.h"
 
 static mxh_freshness_place_t place_of(const mxh_decision_t *decision)
 {
@@ -53,6 +54,9 @@ void mxh_cached_reads_end(mxh_decision_t *decision)
     decision->consultation = NULL;
     if (consultation && decision->match.site && decision->state->verdict == MXH_ADMITTED) {
         decision->match.site->requests.cache[consultation->result]++;
+        if (consultation->result == MXH_CACHE_HIT) {
+            mxh_traffic_count_cached(decision->r, decision->match.site);
+        }
     }
 }
 

@@ -75,19 +75,45 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
     return tally;
 }
 
-bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
-                      bool raises, apr_uint32_t *mark)
+static bool ask_by_name(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *kind,
+                        const char *name, mxh_memcached_call_t *call)
 {
-    mxh_memcached_call_t call = {.task = MXH_TAKE_MARK, .step = raises};
     unsigned char digest[APR_SHA1_DIGESTSIZE];
     char hex[2 * sizeof(digest) + 1];
 
     sha1_of(name, NULL, digest);
     apr_escape_hex(hex, digest, sizeof(digest), 0, NULL);
-    apr_snprintf(call.name, sizeof(call.name), "mxh:mark:%s", hex);
-    if (!ask(cluster, server_for(cluster, digest), timeout, &call)) {
+    apr_snprintf(call->name, sizeof(call->name), "mxh:%s:%s", kind, hex);
+    return ask(cluster, server_for(cluster, digest), timeout, call);
+}
+
+bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
+                      bool raises, apr_uint32_t *mark)
+{
+    mxh_memcached_call_t call = {.task = MXH_TAKE_MARK, .step = raises};
+
+    if (!ask_by_name(cluster, timeout, "mark", name, &call)) {
         return false;
     }
     *mark = call.count;
     return true;
+}
+
+bool mxh_cluster_read_stamp(const mxh_cluster_t *cluster, apr_interval_time_t timeout,
+                            const char *name, apr_uint32_t *stamp)
+{
+    mxh_memcached_call_t call = {.task = MXH_READ_STAMP};
+    bool is_answered = ask_by_name(cluster, timeout, "stamp", name, &call);
+
+    *stamp = call.count != MXH_NO_STAMP ? call.count : 0;
+    return is_answered;
+}
+
+bool mxh_cluster_write_stamp(const mxh_cluster_t *cluster, apr_interval_time_t timeout,
+                             const char *name, apr_uint32_t stamp, apr_uint32_t seconds)
+{
+    mxh_memcached_call_t call = {
+        .task = MXH_WRITE_STAMP, .length = seconds, .now = stamp, .reset = stamp};
+
+    return ask_by_name(cluster, timeout, "stamp", name, &call);
 }

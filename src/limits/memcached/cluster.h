@@ -29,4 +29,11 @@ mxh_tally_t mxh_cluster_take(const mxh_cluster_t *cluster, apr_interval_time_t t
 bool mxh_cluster_mark(const mxh_cluster_t *cluster, apr_interval_time_t timeout, const char *name,
                       bool raises, apr_uint32_t *mark);
 
+/* A stamp is a Unix time that all hosts share under `name`, for `seconds`. One that is missing
+ * reads as 0, and is not made. False where there is no answer in time. */
+bool mxh_cluster_read_stamp(const mxh_cluster_t *cluster, apr_interval_time_t timeout,
+                            const char *name, apr_uint32_t *stamp);
+bool mxh_cluster_write_stamp(const mxh_cluster_t *cluster, apr_interval_time_t timeout,
+                             const char *name, apr_uint32_t stamp, apr_uint32_t seconds);
+
 #endif

@@ -179,6 +179,17 @@ static apr_status_t take_mark(apr_memcache_t *client, mxh_memcached_call_t *call
     return status == APR_SUCCESS && call->count > COUNT_BASE ? APR_SUCCESS : APR_EGENERAL;
 }
 
+static bool read_stamp(apr_memcache_t *client, mxh_memcached_call_t *call)
+{
+    apr_status_t status = increment(client, call->name, 0, &call->count);
+
+    if (status == APR_NOTFOUND) {
+        call->count = MXH_NO_STAMP;
+        return true;
+    }
+    return status == APR_SUCCESS && call->count > COUNT_BASE;
+}
+
 /* Whatever the key holds, a healthy server has one of two answers. */
 static apr_status_t probe(apr_memcache_t *client)
 {
@@ -194,6 +205,11 @@ bool mxh_memcached_perform(apr_memcache_t *client, mxh_memcached_call_t *call)
         return count_requests(client, call) == APR_SUCCESS;
     case MXH_TAKE_MARK:
         return take_mark(client, call) == APR_SUCCESS;
+    case MXH_READ_STAMP:
+        return read_stamp(client, call);
+    case MXH_WRITE_STAMP:
+        call->count = call->reset;
+        return store(apr_memcache_set, client, call->name, call->reset, call) == APR_SUCCESS;
     default:
         return probe(client) == APR_SUCCESS;
     }

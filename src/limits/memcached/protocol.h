@@ -14,10 +14,13 @@
 #include <apr_memcache.h>
 
 #define MXH_MEMCACHED_NAME_SIZE 112
+#define MXH_NO_STAMP 1
 
 typedef enum {
     MXH_COUNT_REQUESTS,
     MXH_TAKE_MARK,
+    MXH_READ_STAMP,  /* it comes back as the count */
+    MXH_WRITE_STAMP, /* `reset`, for `length` seconds */
     MXH_PROBE_SERVER
 } mxh_memcached_task_t;
 
