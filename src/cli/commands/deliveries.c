@@ -6,6 +6,7 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/site.h"
+#include "cli/subscriber.h"
 
 #define ROWS_ON_A_TERMINAL 50
 
@@ -66,15 +67,12 @@ static bool show(mxh_cli_t *cli)
     if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_cli_site_open(cli)) {
         return false;
     }
-    const mxh_rows_t *rows =
-        mxh_outbox_row(cli->db, id, mxh_listing_names(&listing, cli->pool), cli->pool);
-    if (!rows) {
-        return mxh_cli_fail_db(cli);
+    mxh_action_t *action = mxh_cli_action(cli);
+    const mxh_span_t *row = mxh_deliveries_row(action, id, mxh_listing_names(&listing, cli->pool));
+    if (!row) {
+        return mxh_cli_fail_action(cli, action);
     }
-    if (!rows->count) {
-        return mxh_cli_fail(cli, "there is no delivery " MXH_ID, id);
-    }
-    mxh_listing_print_one(&listing, rows->items[0], cli->pool);
+    mxh_listing_print_one(&listing, row, cli->pool);
     return true;
 }
 

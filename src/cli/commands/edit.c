@@ -1,44 +1,18 @@
+#include "actions/deliveries.h"
 #include "cli/fields.h"
 #include "cli/output.h"
-#include "cli/subscriber.h"
-
-static bool changes_headers(const mxh_cli_t *cli)
-{
-    return cli->flags[MXH_FLAG_HEADER] || cli->flags[MXH_FLAG_NO_HEADERS];
-}
 
 /* The headers are only checked here, so that a mistake in one makes no table. */
-static bool read_change(mxh_cli_t *cli, mxh_subscription_t *change)
+static bool read_edit(mxh_cli_t *cli, mxh_edit_t *edit)
 {
     const char *const *flags = cli->flags;
 
+    *edit = (mxh_edit_t){.drops_headers = flags[MXH_FLAG_NO_HEADERS], .headers = cli->headers};
     if (!flags[MXH_FLAG_NAME] && !flags[MXH_FLAG_URL] && !flags[MXH_FLAG_EVENTS]
-        && !changes_headers(cli)) {
+        && !flags[MXH_FLAG_HEADER] && !edit->drops_headers) {
         return mxh_cli_misuse(cli, "edit needs --name, --url, --events, --header or --no-headers");
     }
-    return (!flags[MXH_FLAG_NAME] || mxh_field_name(cli, &change->name))
-           && (!flags[MXH_FLAG_URL] || mxh_field_url(cli, &change->url))
-           && (!flags[MXH_FLAG_EVENTS] || mxh_field_events(cli, &change->events))
-           && mxh_field_headers(cli, &(mxh_span_t){0});
-}
-
-static bool save(mxh_cli_t *cli, const mxh_subscription_t *change)
-{
-    if (cli->flags[MXH_FLAG_HEADER] && !mxh_extras_prepare(cli->db, cli->pool)) {
-        return mxh_cli_fail_db(cli);
-    }
-    const mxh_subscriber_t *subscriber = mxh_subscriber_lock(cli, change->id);
-    if (!subscriber) {
-        return false;
-    }
-    mxh_extras_t extras = subscriber->extras;
-    if (cli->flags[MXH_FLAG_NO_HEADERS]) {
-        extras.headers = mxh_span("");
-    }
-    /* Stale ones are left alone: they count again once the URL is the one that they are for. */
-    bool writes_extras = changes_headers(cli) || (change->url && !extras.is_stale);
-    return (!cli->flags[MXH_FLAG_HEADER] || mxh_field_headers(cli, &extras.headers))
-           && mxh_subscriber_save(cli, change, writes_extras ? &extras : NULL);
+    return mxh_fields_from_flags(cli, &edit->change, &(mxh_span_t){0});
 }
 
 static void report(const mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const char *queue)
@@ -54,25 +28,23 @@ static void report(const mxh_cli_t *cli, const mxh_subscriber_t *subscriber, con
 
 static bool run(mxh_cli_t *cli)
 {
-    mxh_subscription_t change = {0};
+    mxh_edit_t edit;
     const mxh_subscriber_t *subscriber =
-        read_change(cli, &change) ? mxh_subscriber_from_operand(cli) : NULL;
+        read_edit(cli, &edit) ? mxh_subscriber_from_operand(cli) : NULL;
+    apr_int64_t retargeted;
 
     if (!subscriber) {
         return false;
     }
-    change.id = subscriber->id;
-    if (!save(cli, &change)) {
-        return false;
+    mxh_action_t *action = mxh_cli_action(cli);
+    edit.change.id = subscriber->id;
+    if (!mxh_subscriber_edit(action, &edit, &retargeted)
+        || !(subscriber = mxh_subscriber_with_id(action, edit.change.id))) {
+        return mxh_cli_fail_action(cli, action);
     }
-    const char *queue =
-        change.url || changes_headers(cli) ? mxh_subscriber_retarget(cli, change.id) : "";
-    if (!queue || !(subscriber = mxh_subscriber_with_id(cli, change.id))) {
-        return false;
-    }
-    report(cli, subscriber, queue);
-    if (change.url) {
-        mxh_subscriber_warn_if_unreachable(cli, change.url);
+    report(cli, subscriber, retargeted < 0 ? "" : mxh_deliveries_in_words(retargeted, cli->pool));
+    if (edit.change.url) {
+        mxh_subscriber_warn_if_unreachable(cli, edit.change.url);
     }
     return true;
 }

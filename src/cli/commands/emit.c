@@ -1,3 +1,4 @@
+#include "actions/deliveries.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
@@ -58,10 +59,11 @@ static int queue_event(mxh_db_t *db, const mxh_event_t *event, apr_int64_t only,
 /* Where one subscription was asked for, to queue nothing is a failure. */
 static bool check_subscriber(mxh_cli_t *cli, apr_int64_t id, const char *type)
 {
-    const mxh_subscriber_t *subscriber = mxh_subscriber_with_id(cli, id);
+    mxh_action_t *action = mxh_cli_action(cli);
+    const mxh_subscriber_t *subscriber = mxh_subscriber_with_id(action, id);
 
     if (!subscriber) {
-        return false;
+        return mxh_cli_fail_action(cli, action);
     }
     if (!subscriber->is_active) {
         return mxh_cli_fail(cli, "%s is disabled", subscriber->title);
@@ -85,7 +87,7 @@ static bool run(mxh_cli_t *cli)
     if (queued < 0) {
         return mxh_cli_fail_db(cli);
     }
-    mxh_cli_say("Queued %s of %s%s", mxh_output_deliveries(queued, cli->pool),
+    mxh_cli_say("Queued %s of %s%s", mxh_deliveries_in_words(queued, cli->pool),
                 mxh_event_type(&event, cli->pool),
                 queued ? "" : ": no active subscription matches it");
     return true;

@@ -1,70 +1,48 @@
 /* enable, disable and unsubscribe: each is the one before it and a step more. */
-#include "cli/filter.h"
+#include "actions/deliveries.h"
 #include "cli/output.h"
 #include "cli/subscriber.h"
-#include "webhook/store/trouble.h"
-
-static bool set_active(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, bool is_active)
-{
-    return mxh_subscriptions_set_active(cli->db, subscriber->id, is_active, cli->pool)
-           || mxh_cli_fail_db(cli);
-}
-
-/* A queued row has its own copy of the URL, and would be sent all the same. Returns how many were
- * failed, in words. */
-static const char *stop_deliveries(mxh_cli_t *cli, const mxh_subscriber_t *subscriber,
-                                   const char *reason)
-{
-    const mxh_filter_t filter = {.status = "pending", .subscription = subscriber->id};
-    apr_int64_t failed =
-        set_active(cli, subscriber, false)
-            ? mxh_filter_change(cli, &filter, &(mxh_row_change_t){MXH_GIVE_UP, reason})
-            : -1;
-
-    mxh_trouble_forget(cli->db, subscriber->id, cli->pool);
-    return failed < 0 ? NULL : mxh_output_deliveries(failed, cli->pool);
-}
 
 static bool enable(mxh_cli_t *cli)
 {
     const mxh_subscriber_t *subscriber = mxh_subscriber_from_operand(cli);
+    mxh_action_t *action = mxh_cli_action(cli);
 
-    if (!subscriber || !set_active(cli, subscriber, true)) {
+    if (!subscriber) {
         return false;
+    }
+    if (!mxh_subscriber_enable(action, subscriber->id)) {
+        return mxh_cli_fail_action(cli, action);
     }
     mxh_cli_say("Enabled %s", subscriber->title);
     return true;
 }
 
-static bool disable(mxh_cli_t *cli)
+static bool stop(mxh_cli_t *cli, apr_int64_t (*act)(mxh_action_t *, apr_int64_t), const char *done)
 {
     const mxh_subscriber_t *subscriber = mxh_subscriber_from_operand(cli);
-    const char *stopped =
-        subscriber ? stop_deliveries(cli, subscriber, "The subscription was disabled") : NULL;
+    mxh_action_t *action = mxh_cli_action(cli);
 
-    if (!stopped) {
+    if (!subscriber) {
         return false;
     }
-    mxh_cli_say("Disabled %s, and failed its queue of %s", subscriber->title, stopped);
+    apr_int64_t failed = act(action, subscriber->id);
+    if (failed < 0) {
+        return mxh_cli_fail_action(cli, action);
+    }
+    mxh_cli_say("%s %s, and failed its queue of %s", done, subscriber->title,
+                mxh_deliveries_in_words(failed, cli->pool));
     return true;
 }
 
-/* The row goes last, so that a run that is cut short can be repeated. */
+static bool disable(mxh_cli_t *cli)
+{
+    return stop(cli, mxh_subscriber_disable, "Disabled");
+}
+
 static bool unsubscribe(mxh_cli_t *cli)
 {
-    const mxh_subscriber_t *subscriber = mxh_subscriber_from_operand(cli);
-    const char *stopped =
-        subscriber ? stop_deliveries(cli, subscriber, "The subscription was removed") : NULL;
-
-    if (!stopped) {
-        return false;
-    }
-    if (!mxh_extras_remove(cli->db, subscriber->id, cli->pool)
-        || !mxh_subscriptions_remove(cli->db, subscriber->id, cli->pool)) {
-        return mxh_cli_fail_db(cli);
-    }
-    mxh_cli_say("Removed %s, and failed its queue of %s", subscriber->title, stopped);
-    return true;
+    return stop(cli, mxh_subscriber_remove, "Removed");
 }
 
 const mxh_command_t mxh_command_enable = {

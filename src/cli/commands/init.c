@@ -226,7 +226,7 @@ static void add_proxy(draft_t *draft)
 
 static void add_networks(draft_t *draft)
 {
-    const apr_array_header_t *subscribers = mxh_subscribers_active(draft->cli);
+    const apr_array_header_t *subscribers = mxh_cli_subscribers(draft->cli);
     mxh_policy_t policy = mxh_policy_from_settings(&mxh_settings_defaults);
     apr_array_header_t *titles = apr_array_make(draft->pool, 4, sizeof(const char *));
     const char *networks = "";

@@ -2,6 +2,7 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
+#include "cli/subscriber.h"
 
 static bool run(mxh_cli_t *cli)
 {
@@ -17,11 +18,13 @@ static bool run(mxh_cli_t *cli)
     }
     filter.delivered_before = MXH_MAX(until, 0) + 1;
 
-    apr_int64_t deleted = mxh_filter_change(cli, &filter, &(mxh_row_change_t){.kind = MXH_DELETE});
+    mxh_action_t *action = mxh_cli_action(cli);
+    apr_int64_t deleted =
+        mxh_deliveries_change(action, &filter, &(mxh_row_change_t){.kind = MXH_DELETE});
     if (deleted < 0) {
-        return false;
+        return mxh_cli_fail_action(cli, action);
     }
-    mxh_cli_say("Deleted %s", mxh_output_deliveries(deleted, cli->pool));
+    mxh_cli_say("Deleted %s", mxh_deliveries_in_words(deleted, cli->pool));
     return true;
 }
 

@@ -1,13 +1,10 @@
 #include <apr_time.h>
 
-#include "base/clock.h"
 #include "cli/fields.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "cli/subscriber.h"
 
-#define DAY_MS APR_INT64_C(86400000)
-#define MAX_OVERLAP_MS (365 * DAY_MS)
+#define MAX_OVERLAP_MS (365 * APR_INT64_C(86400000))
 
 static bool read_overlap(mxh_cli_t *cli, apr_int64_t *ms)
 {
@@ -19,14 +16,14 @@ static bool read_overlap(mxh_cli_t *cli, apr_int64_t *ms)
 }
 
 static void report(const mxh_subscriber_t *subscriber, const char *secret,
-                   const mxh_extras_t *extras)
+                   const mxh_rotation_t *rotation)
 {
     char until[APR_RFC822_DATE_LEN];
 
     mxh_cli_say("Rotated the secret of %s", subscriber->title);
     mxh_cli_say("secret: %s", secret);
-    if (extras->former_secret.size) {
-        apr_rfc822_date(until, apr_time_from_sec(extras->overlap_until));
+    if (rotation->overlap_until) {
+        apr_rfc822_date(until, apr_time_from_sec(rotation->overlap_until));
         mxh_cli_say("Give it to the receiver by %s. The old secret serves until then.", until);
     }
     else {
@@ -34,49 +31,29 @@ static void report(const mxh_subscriber_t *subscriber, const char *secret,
     }
     /* The secret is out, whatever becomes of the work on the queue. */
     fflush(stdout);
-}
-
-/* The secret that it has already only moves the end of the overlap, so a run can be repeated. */
-static bool save(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const char *secret,
-                 apr_int64_t overlap_ms)
-{
-    mxh_extras_t extras = subscriber->extras;
-    bool is_new = strcmp(secret, subscriber->secret) != 0;
-    bool cuts_overlap = is_new && overlap_ms && extras.former_secret.size
-                        && extras.overlap_until > mxh_clock_unix();
-
-    if (is_new || !overlap_ms) {
-        extras.former_secret = mxh_span(overlap_ms ? subscriber->secret : "");
-    }
-    extras.overlap_until = mxh_clock_unix() + (overlap_ms + 999) / 1000;
-    if (!mxh_subscriber_save(cli, &(mxh_subscription_t){.id = subscriber->id, .secret = secret},
-                             &extras)) {
-        return false;
-    }
-    report(subscriber, secret, &extras);
-    if (cuts_overlap) {
+    if (rotation->cuts_overlap) {
         mxh_cli_warn("warning: the last overlap had not ended. A receiver that still has the "
                      "secret from before it will refuse deliveries");
     }
-    return true;
 }
 
 static bool run(mxh_cli_t *cli)
 {
     const mxh_subscriber_t *subscriber;
-    apr_int64_t overlap_ms = DAY_MS;
+    apr_int64_t overlap_ms = MXH_DEFAULT_OVERLAP_MS;
+    mxh_rotation_t rotation;
     const char *secret;
 
-    if (!mxh_field_secret(cli, &secret) || !read_overlap(cli, &overlap_ms)
+    if (!mxh_fields_secret_from_flag(cli, &secret) || !read_overlap(cli, &overlap_ms)
         || !(subscriber = mxh_subscriber_from_operand(cli))) {
         return false;
     }
-    if (!mxh_extras_prepare(cli->db, cli->pool)) {
-        return mxh_cli_fail_db(cli);
+    mxh_action_t *action = mxh_cli_action(cli);
+    if (!mxh_subscriber_rotate(action, subscriber->id, secret, overlap_ms, &rotation)) {
+        return mxh_cli_fail_action(cli, action);
     }
-    subscriber = mxh_subscriber_lock(cli, subscriber->id);
-    return subscriber && save(cli, subscriber, secret, overlap_ms)
-           && mxh_subscriber_retarget(cli, subscriber->id);
+    report(subscriber, secret, &rotation);
+    return mxh_subscriber_retarget(action, subscriber->id) >= 0 || mxh_cli_fail_action(cli, action);
 }
 
 const mxh_command_t mxh_command_rotate = {

@@ -3,52 +3,42 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/site.h"
-#include "cli/subscriber.h"
 
-static bool read_request(mxh_cli_t *cli, mxh_subscription_t *request)
+static bool read_request(mxh_cli_t *cli, mxh_subscription_t *request, mxh_span_t *headers)
 {
     *request = (mxh_subscription_t){.is_active = !cli->flags[MXH_FLAG_INACTIVE]};
     if (!*mxh_flag_text(cli, MXH_FLAG_NAME) || !*mxh_flag_text(cli, MXH_FLAG_URL)) {
-        return mxh_field_refuse_as_php(cli, "Required: --name= and --url=");
+        return mxh_fields_refuse_as_php(cli, "Required: --name= and --url=");
     }
-    return mxh_field_name(cli, &request->name) && mxh_field_url(cli, &request->url)
-           && mxh_field_events(cli, &request->events) && mxh_field_secret(cli, &request->secret);
-}
-
-/* In one transaction, so that no event goes out without the headers. Empty extras are written too,
- * to remove those of an earlier subscription with this id. */
-static bool save(mxh_db_t *db, const mxh_subscription_t *request, mxh_extras_t *extras,
-                 apr_pool_t *pool)
-{
-    if ((extras->headers.size && !mxh_extras_prepare(db, pool)) || !mxh_db_begin(db, pool)) {
-        return false;
+    if (!cli->flags[MXH_FLAG_EVENTS]) {
+        cli->flags[MXH_FLAG_EVENTS] = "resources.*";
     }
-    extras->subscription = mxh_subscriptions_add(db, request, pool);
-    return extras->subscription && mxh_extras_write(db, extras, pool) && mxh_db_commit(db, pool);
+    return mxh_fields_from_flags(cli, request, headers)
+           && mxh_fields_secret_from_flag(cli, &request->secret);
 }
 
 static bool run(mxh_cli_t *cli)
 {
     mxh_subscription_t request;
-    mxh_extras_t extras = {0};
+    mxh_span_t headers = {0};
 
-    if (!read_request(cli, &request) || !mxh_field_headers(cli, &extras.headers)
-        || !mxh_cli_site_open(cli)) {
+    if (!read_request(cli, &request, &headers) || !mxh_cli_site_open(cli)) {
         return false;
     }
-    if (!save(cli->db, &request, &extras, cli->pool)) {
+    mxh_action_t *action = mxh_cli_action(cli);
+    if (!mxh_subscriber_add(action, &request, headers)) {
         fputs("Failed to save subscription\n", stderr);
-        return mxh_cli_fail_db(cli);
+        return mxh_cli_fail_action(cli, action);
     }
     mxh_cli_say("Webhook subscription created");
-    mxh_cli_say("id: " MXH_ID, extras.subscription);
+    mxh_cli_say("id: " MXH_ID, request.id);
     mxh_cli_say("name: %s", request.name);
     mxh_cli_say("url: %s", request.url);
     mxh_cli_say("events: %s", apr_array_pstrcat(cli->pool, request.events, ','));
     mxh_cli_say("secret: %s", request.secret);
     mxh_cli_say("active: %d", request.is_active);
-    if (extras.headers.size) {
-        mxh_cli_say("headers: %s", mxh_field_show_headers(extras.headers, cli->pool));
+    if (headers.size) {
+        mxh_cli_say("headers: %s", mxh_field_show_headers(headers, cli->pool));
     }
     puts("\nStore the secret for signature verification (X-MxHeadless-Signature).");
 

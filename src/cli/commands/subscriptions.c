@@ -1,4 +1,4 @@
-#include "cli/fields.h"
+#include "actions/fields.h"
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/site.h"

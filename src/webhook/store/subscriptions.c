@@ -101,6 +101,16 @@ apr_array_header_t *mxh_subscriptions_active(mxh_db_t *db, apr_pool_t *pool)
     return read_where(db, "active = 1", pool);
 }
 
+apr_array_header_t *mxh_subscriptions_newest(mxh_db_t *db, int most, apr_pool_t *pool)
+{
+    return read_where(
+        db,
+        apr_psprintf(
+            pool, "id IN (SELECT id FROM (SELECT id FROM %s ORDER BY id DESC LIMIT %d) AS newest)",
+            table_of(db, pool), most),
+        pool);
+}
+
 apr_array_header_t *mxh_subscriptions_with_id(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool)
 {
     return read_where(db, apr_psprintf(pool, "id = " MXH_ID, id), pool);

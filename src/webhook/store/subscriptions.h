@@ -16,6 +16,7 @@ typedef struct {
 
 /* These give an array of mxh_subscription_t, in order of id, or NULL. */
 apr_array_header_t *mxh_subscriptions_active(mxh_db_t *db, apr_pool_t *pool);
+apr_array_header_t *mxh_subscriptions_newest(mxh_db_t *db, int most, apr_pool_t *pool);
 apr_array_header_t *mxh_subscriptions_with_id(mxh_db_t *db, apr_int64_t id, apr_pool_t *pool);
 
 /* Begins a transaction in which nobody else changes this subscription. */

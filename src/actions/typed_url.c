@@ -1,4 +1,4 @@
-#include "cli/typed_url.h"
+#include "actions/typed_url.h"
 
 #include <stdlib.h>
 
