@@ -123,6 +123,18 @@ void mxh_agenda_ask(mxh_agenda_t *agenda, const mxh_row_name_t *name, apr_time_t
     note_need(agenda, now);
 }
 
+bool mxh_agenda_expect_job(mxh_agenda_t *agenda, bool is_trusted, apr_time_t now)
+{
+    if (!is_trusted && !agenda->connection.is_held
+        && !mxh_allowance_covers_lookup(agenda->link.site, now)) {
+        return false;
+    }
+    agenda->jobs_at = mxh_clock_earlier(agenda->jobs_at,
+                                        is_trusted ? now : MXH_MAX(now, agenda->jobs_not_before));
+    note_need(agenda, now);
+    return true;
+}
+
 static void poll_soon(mxh_agenda_t *agenda, apr_time_t now)
 {
     agenda->poll_interval = POLL_INTERVAL;
@@ -182,7 +194,8 @@ bool mxh_agenda_has_work(mxh_agenda_t *agenda, apr_time_t now)
         return true;
     }
     mxh_sender_tidy(&agenda->sender);
-    return agenda->asked || agenda->look || agenda->vouch_at || agenda->sender.queue_count
+    return agenda->asked || agenda->jobs_at || agenda->look || agenda->vouch_at
+           || agenda->sender.queue_count
            || (agenda->watch_at && agenda->watch_at < now + WATCH_HORIZON)
            || (agenda->sender.ended.count
                && !(agenda->retired_at && now - agenda->retired_at > RETIREMENT_PATIENCE));
@@ -201,6 +214,7 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
 {
     mxh_sender_t *sender = &agenda->sender;
     bool answers = agenda->asked && mxh_clock_has_come(agenda->answer_at, now, next_at);
+    bool has_jobs = agenda->jobs_at && mxh_clock_has_come(agenda->jobs_at, now, next_at);
     bool works = mxh_clock_has_come(agenda->retry_at, now, next_at);
     bool looks = works && agenda->look && mxh_clock_has_come(agenda->look_at, now, next_at);
     bool claims = works && mxh_sender_should_claim(sender, now, next_at);
@@ -214,7 +228,7 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
         note_need(agenda, now);
     }
     agenda->connection.errand = errand_of(agenda);
-    if (!(answers || looks || claims || records || vouches || watches)
+    if (!(answers || has_jobs || looks || claims || records || vouches || watches)
         || !mxh_connections_allow(connections, &agenda->connection)) {
         return NULL;
     }
@@ -224,6 +238,11 @@ mxh_visit_t *mxh_agenda_plan(mxh_agenda_t *agenda, const mxh_connections_t *conn
         visit->asked = agenda->asked;
         agenda->asked = NULL;
         agenda->answer_at = now + ANSWER_INTERVAL;
+    }
+    if (has_jobs) {
+        visit->has_jobs = true;
+        agenda->jobs_at = 0;
+        agenda->jobs_not_before = now + ANSWER_INTERVAL;
     }
     if (looks) {
         visit->look = agenda->look;
@@ -360,7 +379,7 @@ static void take_health(mxh_agenda_t *agenda, const mxh_visit_t *visit, apr_time
     }
     mxh_journal_login(&agenda->journal, visit->has_reached ? NULL : visit->error);
     if (!visit->has_reached) {
-        agenda->answer_at = now + RETRY;
+        agenda->answer_at = agenda->jobs_not_before = now + RETRY;
     }
     agenda->timeouts = agenda->has_timed_out ? agenda->timeouts + 1
                        : agenda->is_slow     ? agenda->timeouts

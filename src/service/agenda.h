@@ -32,6 +32,7 @@ typedef struct mxh_agenda_t {
 
     mxh_asked_rows_t *asked; /* NULL while no request waits */
     apr_time_t answer_at;
+    apr_time_t jobs_at, jobs_not_before; /* the first is 0 while none waits */
 
     mxh_look_t look; /* what the next visit should do, not before `look_at` */
     apr_time_t look_at;
@@ -67,6 +68,9 @@ void mxh_agenda_wake(mxh_agenda_t *agenda, apr_time_t now);
 /* A request wants to know that the stored answers are still good. False where it will not be told.
  */
 bool mxh_agenda_ask_to_vouch(mxh_agenda_t *agenda, apr_time_t now);
+
+/* A job waits. False where it is a stranger's, and would cost a connection that the site lacks. */
+bool mxh_agenda_expect_job(mxh_agenda_t *agenda, bool is_trusted, apr_time_t now);
 
 /* Notes the work that the clock has brought, and brings `next_at` forward to the next. */
 void mxh_agenda_poll(mxh_agenda_t *agenda, apr_time_t now, apr_time_t *next_at);

@@ -6,6 +6,7 @@
 #include <openssl/crypto.h>
 
 #include "base/calls.h"
+#include "service/jobs.h"
 #include "site/asks.h"
 #include "site/identity.h"
 #include "webhook/http/transport.h"
@@ -37,6 +38,7 @@ typedef struct {
     mxh_transport_t *transport;
     mxh_publisher_t publisher;
     mxh_cache_access_t cache;
+    bool (*lets_go)(void);
     mxh_calls_t *visits, *bcrypt;
     atomic_int helpers; /* that may still touch the service */
 
@@ -64,7 +66,7 @@ static mxh_channel_t stop_channel = {-1, -1, 1};
 bool mxh_service_prepare(void)
 {
     /* libcurl is never cleaned up: mod_php and mod_ssl share it and OpenSSL. */
-    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK
+    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK && mxh_jobs_prepare()
            && mxh_channel_open(&stop_channel, 1, mxh_pool_create("mxh_stop")) == APR_SUCCESS;
 }
 
@@ -157,6 +159,26 @@ static void take_asks(service_t *service)
         take_ask(service, &ask, now);
     }
     OPENSSL_cleanse(&ask, sizeof(ask));
+}
+
+static void take_job_notices(service_t *service)
+{
+    mxh_job_notice_t notice;
+
+    while (mxh_channel_receive(&mxh_job_notices, &notice)) {
+        mxh_agenda_t *agenda = mxh_roster_of_site(&service->roster, notice.site);
+
+        if (!agenda) {
+            mxh_jobs_refuse(notice.site, false, "the site has no database");
+        }
+        else if (!mxh_agenda_expect_job(agenda, notice.is_trusted, mxh_clock_steady())) {
+            mxh_jobs_refuse(notice.site, true,
+                            "the site has used up its connections: try again in three minutes");
+        }
+        else if (!agenda->is_active) {
+            activate(service, agenda);
+        }
+    }
 }
 
 static void disconnect(service_t *service, mxh_agenda_t *agenda)
@@ -304,17 +326,26 @@ static void dispatch(service_t *service)
     service->step_at = MXH_MIN(service->step_at, service->poll_at);
 }
 
+static bool is_let_go(const service_t *service)
+{
+    return !service->lets_go || service->lets_go();
+}
+
 /* While it finishes, it answers requests only if its successor has to wait for it anyway. */
 static void wait_for_news(service_t *service)
 {
-    struct curl_waitfd descriptors[] = {{service->registry->asks.reading, CURL_WAIT_POLLIN, 0},
+    struct curl_waitfd descriptors[] = {{mxh_job_notices.reading, CURL_WAIT_POLLIN, 0},
+                                        {service->registry->asks.reading, CURL_WAIT_POLLIN, 0},
                                         {stop_channel.reading, CURL_WAIT_POLLIN, 0}};
-    int count = !service->is_finishing ? 2 : service->slots.load.in_flight > 0;
+    int count = !service->is_finishing ? 3 : service->slots.load.in_flight ? 2 : 1;
 
     mxh_transport_poll(service->transport, descriptors, count,
                        service->step_at - mxh_clock_steady());
     end_attempts(service, mxh_clock_steady());
     if (descriptors[0].revents) {
+        take_job_notices(service);
+    }
+    if (descriptors[1].revents) {
         take_asks(service);
     }
 }
@@ -346,7 +377,7 @@ static bool has_wound_down(service_t *service)
         is_draining |= mxh_sender_is_draining(&agenda->sender);
     }
     service->is_draining = true;
-    return !is_draining;
+    return !is_draining && is_let_go(service);
 }
 
 static void finish(service_t *service)
@@ -368,7 +399,8 @@ static void finish(service_t *service)
         }
         dispatch(service);
         if (now >= deadline
-            || (!holds_rows(service) && (!service->helpers || now >= visits_deadline))) {
+            || (is_let_go(service) && !holds_rows(service)
+                && (!service->helpers || now >= visits_deadline))) {
             return;
         }
     }
@@ -393,6 +425,7 @@ bool mxh_service_run(const mxh_service_options_t *options)
 
     service->registry = options->registry;
     service->cache = options->cache;
+    service->lets_go = options->lets_go;
     service->pool = mxh_pool_create("mxh_service");
     service->transport = mxh_transport_create(options->total_concurrency);
     service->visits = mxh_calls_create(MXH_MAX_CONNECTIONS, MXH_MAX_CONNECTIONS);

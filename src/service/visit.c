@@ -4,8 +4,12 @@
 
 #include <apr_strings.h>
 
+#include "service/jobs.h"
 #include "site/lookup.h"
 #include "webhook/store/outcomes.h"
+
+/* Each has sent a notice, so those that came since the plan get another visit. */
+#define JOBS_IN_A_VISIT 32
 
 void mxh_link_init(mxh_link_t *link, mxh_table_t *key_cache, mxh_site_t *site,
                    const mxh_database_t *database)
@@ -87,8 +91,8 @@ static bool look_up(mxh_visit_t *visit)
 {
     mxh_link_t *link = visit->link;
     mxh_layers_t layers = mxh_layers_of_copy(&visit->layers);
-    bool are_needed = visit->asked || visit->ended.count || visit->watches || visit->vouches
-                      || visit->claim.count;
+    bool are_needed = visit->asked || visit->has_jobs || visit->ended.count || visit->watches
+                      || visit->vouches || visit->claim.count;
     bool has_read = true;
     apr_time_t tried_at;
     mxh_settings_t modx;
@@ -212,6 +216,22 @@ static bool work_on_outbox(mxh_visit_t *visit)
     return visit->has_claimed;
 }
 
+static void do_jobs(mxh_visit_t *visit)
+{
+    mxh_link_t *link = visit->link;
+    const mxh_workplace_t workplace = {link->db, &visit->settings, &link->login};
+
+    for (int i = 0; i < JOBS_IN_A_VISIT; i++) {
+        if (!visit->has_reached || !reach(visit)) {
+            mxh_jobs_refuse(link->site->index, false, mxh_db_error(link->db));
+            return;
+        }
+        if (!mxh_jobs_perform(link->site, link->database.digest, &workplace, visit->pool)) {
+            return;
+        }
+    }
+}
+
 void mxh_visit_run(mxh_visit_t *visit)
 {
     mxh_link_t *link = visit->link;
@@ -227,6 +247,9 @@ void mxh_visit_run(mxh_visit_t *visit)
     }
     else if (visit->asked && (visit->has_read_settings || visit->asked->count)) {
         mxh_lookup_log_recovery(link->site);
+    }
+    if (visit->has_jobs) {
+        do_jobs(visit);
     }
     if (visit->has_reached && mxh_visit_has_outbox_work(visit) && !work_on_outbox(visit)) {
         link->outbox.hints_read_at = link->trouble.opened_at = 0;

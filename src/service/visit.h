@@ -1,4 +1,5 @@
-/* One visit to a site's database: look up, record, look for rows, watch the content, claim.
+/* One visit to a site's database: look up, do jobs, record, look for rows, watch the content,
+ * claim.
  *
  * The service's thread fills in the plan, a helper thread runs it, and the service's thread takes
  * the results. The visit, and the link that it borrows, belong to one of the two at a time. */
@@ -32,6 +33,7 @@ typedef struct {
     /* The plan. */
     mxh_layers_copy_t layers;
     mxh_asked_rows_t *asked; /* the visit's to free; NULL where no request has asked for anything */
+    bool has_jobs;
     mxh_deliveries_t ended;
     mxh_look_t look;
     bool watches;

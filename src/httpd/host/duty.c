@@ -4,12 +4,14 @@
 
 #include "base/log.h"
 #include "base/mutex.h"
+#include "control/server.h"
 #include "db/client_library.h"
 #include "httpd/config/cache_memory.h"
 #include "httpd/config/memcached.h"
 #include "httpd/config/profiles.h"
 #include "httpd/config/retained.h"
 #include "httpd/config/sites.h"
+#include "httpd/host/control_socket.h"
 #include "httpd/host/own_request.h"
 #include "httpd/host/reader_process.h"
 #include "httpd/host/state_directory.h"
@@ -33,12 +35,15 @@ static apr_status_t lay_out(void *memory, apr_pool_t *pool)
 
 bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf)
 {
-    mxh_state_directory = mxh_state_sites_directory = NULL;
-    if (mxh_needs.has_database) {
-        mxh_state_directory_prepare(main_server, pconf);
-    }
+    mxh_state_directory_prepare(main_server, pconf);
+    mxh_control_socket_open(main_server);
     shared = mxh_retain_memory(main_server, "the service", sizeof(*shared), lay_out);
     return shared && mxh_reader_process_start(main_server, pconf);
+}
+
+bool mxh_duty_is_needed(void)
+{
+    return mxh_needs.has_database || mxh_control_socket >= 0;
 }
 
 bool mxh_duty_prepare(void)
@@ -48,7 +53,7 @@ bool mxh_duty_prepare(void)
                 "httpd runs as root, and so uses no database and sends no webhooks: set User");
         return false;
     }
-    if (mxh_state_directory) {
+    if (mxh_state_directory && mxh_needs.has_database) {
         mxh_client_library_use_options(mxh_state_directory);
     }
     if (!mxh_service_prepare()) {
@@ -89,11 +94,16 @@ static void serve(const char *host)
         .request_page = mxh_own_request_page,
         .cache = {mxh_cache_memory.freshness, mxh_memcached_cluster},
         .goes_on = goes_on,
+        .lets_go = mxh_control_let_go,
     };
+    const mxh_control_host_t control = {mxh_sites, find_layers, mxh_needs.starting_user};
 
     mxh_log(MXH_LOG_INFO, "%s %" APR_PID_T_FMT " sends webhooks", host, getpid());
-    if (!mxh_tenant_watch_start(&shared->has_recalled)) {
+    if (mxh_needs.has_database && !mxh_tenant_watch_start(&shared->has_recalled)) {
         mxh_log(MXH_LOG_ERROR, "cannot start the watch on tenants' files");
+    }
+    if (mxh_control_socket >= 0 && !mxh_control_start(mxh_control_socket, &control)) {
+        mxh_log(MXH_LOG_ERROR, "cannot start the thread that answers the console and the command");
     }
     mxh_service_run(&options);
 }

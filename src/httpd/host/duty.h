@@ -10,6 +10,9 @@
 /* In the parent. */
 bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf);
 
+/* Whether there is a database to serve, or a socket to answer on. */
+bool mxh_duty_is_needed(void);
+
 /* In a process that is to stand by, before it has threads. It logs a failure. */
 bool mxh_duty_prepare(void);
 

@@ -14,6 +14,7 @@
 #include "base/owner.h"
 #include "httpd/config/memcached.h"
 #include "httpd/config/sites.h"
+#include "httpd/host/control_socket.h"
 #include "httpd/host/duty.h"
 #include "httpd/host/reader_process.h"
 #include "service/service.h"
@@ -128,7 +129,7 @@ bool mxh_process_start(server_rec *main_server, apr_pool_t *pconf)
 {
     sigset_t signals = awaited_signals(), previous;
 
-    if (!mxh_needs.service_has_process || !(mxh_needs.has_database || mxh_memcached_relay)) {
+    if (!mxh_needs.service_has_process || !(mxh_duty_is_needed() || mxh_memcached_relay)) {
         return true;
     }
     if (mxh_memcached_relay) {
@@ -156,6 +157,7 @@ void mxh_process_close_reading_ends(void)
     mxh_reader_process_let_go(!mxh_needs.service_has_process);
     if (mxh_needs.service_has_process) {
         close(mxh_sites->asks.reading);
+        mxh_control_socket_close();
     }
     if (mxh_memcached_relay) {
         close(mxh_memcached_relay->questions.reading);

@@ -67,9 +67,9 @@ void mxh_state_directory_prepare(server_rec *main_server, apr_pool_t *pconf)
     if (status != APR_SUCCESS) {
         ap_log_error(
             APLOG_MARK, APLOG_WARNING, status, main_server,
-            "cannot use the state directory %s: after a stop, tenants' webhooks wait for "
-            "a visitor, and a "
-            "connect to a database has no deadline and no TLS. See MxHeadlessStateDirectory",
+            "cannot use the state directory %s: neither the console nor the command can ask httpd, "
+            "after a stop tenants' webhooks wait for a visitor, and a connect to a database has no "
+            "deadline and no TLS. See MxHeadlessStateDirectory",
             directory);
     }
 }

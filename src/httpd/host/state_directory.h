@@ -1,5 +1,5 @@
-/* MxHeadlessStateDirectory: what must outlast a stop. It stays the property of whoever started
- * httpd, and only its folder of sites is the service's. */
+/* MxHeadlessStateDirectory: what must outlast a stop, and the socket. It stays the property of
+ * whoever started httpd, and only its folder of sites is the service's. */
 #ifndef MXH_STATE_DIRECTORY_H
 #define MXH_STATE_DIRECTORY_H
 

@@ -93,10 +93,12 @@ void mxh_thread_start_in_child(apr_pool_t *pchild)
 {
     /* Before pchild's subpools are destroyed. */
     apr_pool_pre_cleanup_register(pchild, NULL, await_end);
-    if (!mxh_needs.has_database || mxh_needs.service_has_process || !mxh_duty_prepare()) {
+    if (!mxh_duty_is_needed() || mxh_needs.service_has_process || !mxh_duty_prepare()) {
         return;
     }
-    mxh_descriptors_withhold_sockets();
+    if (mxh_needs.has_database) {
+        mxh_descriptors_withhold_sockets();
+    }
     if (!mxh_thread_start(run, NULL)) {
         mxh_log(MXH_LOG_ERROR, "cannot start the service's thread");
     }

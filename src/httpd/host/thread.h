@@ -4,7 +4,7 @@
 
 #include <apr_pools.h>
 
-/* child_init. It starts none where there is no database, or the service has a process. */
+/* child_init. It starts none where there is nothing to do, or the service has a process. */
 void mxh_thread_start_in_child(apr_pool_t *pchild);
 
 /* Lets the service begin to finish. It takes no lock, and may come more than once. */
