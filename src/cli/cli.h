@@ -51,6 +51,7 @@ typedef enum {
     MXH_FLAG_DB_DRIVER,
     MXH_FLAG_DB,
     MXH_FLAG_TABLE_PREFIX,
+    MXH_FLAG_STATE,
 
     MXH_FLAG_HELP,
     MXH_FLAG_VERSION,

@@ -67,6 +67,8 @@ static const flag_t flag_table[MXH_FLAG_COUNT] = {
     [MXH_FLAG_DB_DRIVER] = {"db-driver", "NAME", "mysql (the default) or sqlite3, for --db", false},
     [MXH_FLAG_DB] = {"db", "PARAMETERS", "The database, as for apr_dbd; or set MXHEADLESS_DB", false},
     [MXH_FLAG_TABLE_PREFIX] = {"table-prefix", "PREFIX", "For --db (default: modx_)", false},
+    [MXH_FLAG_STATE] =
+        {"state", "DIR", "httpd's state directory (default: /var/lib/mxheadless)", false},
 
     [MXH_FLAG_HELP] = {"help", NULL, "Show this help", false},
     [MXH_FLAG_VERSION] = {"version", NULL, "Show the version", false},
@@ -173,6 +175,16 @@ bool mxh_flags_check(mxh_cli_t *cli)
         }
     }
     return true;
+}
+
+bool mxh_flags_give(const mxh_cli_t *cli, mxh_setting_id_t setting)
+{
+    for (apr_size_t i = 0; i < MXH_COUNT(setting_flags); i++) {
+        if (setting_flags[i].setting == setting && cli->flags[setting_flags[i].flag]) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void mxh_flags_print(FILE *out, apr_uint64_t flags)

@@ -12,6 +12,8 @@ bool mxh_flags_parse(mxh_cli_t *cli, int argc, char **argv);
 /* Refuses flags that are not the subcommand's, and stores those that stand for a setting. */
 bool mxh_flags_check(mxh_cli_t *cli);
 
+bool mxh_flags_give(const mxh_cli_t *cli, mxh_setting_id_t setting);
+
 void mxh_flags_print(FILE *out, apr_uint64_t flags);
 
 /* A word for an error message, without what follows an "=": that may be a password. */

@@ -120,8 +120,3 @@ const char *mxh_output_mask(const char *text, apr_pool_t *pool)
     mxh_mask_urls(masked, capacity, text);
     return masked;
 }
-
-const char *mxh_output_deliveries(apr_int64_t count, apr_pool_t *pool)
-{
-    return apr_psprintf(pool, MXH_ID " %s", count, count == 1 ? "delivery" : "deliveries");
-}

@@ -27,7 +27,4 @@ bool mxh_output_is_clean(const char *text, apr_pool_t *pool);
 /* As mxh_mask_urls. */
 const char *mxh_output_mask(const char *text, apr_pool_t *pool);
 
-/* "1 delivery" or "2 deliveries". */
-const char *mxh_output_deliveries(apr_int64_t count, apr_pool_t *pool);
-
 #endif

@@ -125,7 +125,7 @@ void mxh_agenda_ask(mxh_agenda_t *agenda, const mxh_row_name_t *name, apr_time_t
 
 bool mxh_agenda_expect_job(mxh_agenda_t *agenda, bool is_trusted, apr_time_t now)
 {
-    if (!is_trusted && !agenda->connection.is_held
+    if (!is_trusted && !agenda->connection.is_held && !agenda->link.database.is_sqlite
         && !mxh_allowance_covers_lookup(agenda->link.site, now)) {
         return false;
     }

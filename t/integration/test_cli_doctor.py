@@ -63,8 +63,8 @@ def test_settings(doctor, database, site):
         "PROBLEM.*still counting.*mxheadless_rate_limit_enabled to 0",
         "ignores mxheadless_webhook_allow_private_urls.*MxHeadlessWebhookAllowNetworks",
         "PROBLEM.*mxheadless_trusted_proxies.*CIDR",
-        "mxheadless_max_limit.*cannot see.*MxHeadlessMaxLimit 25",
-        "mxheadless_max_offset is set for a context")
+        "mxheadless_max_offset is set for a context",
+        "mxheadless_max_limit.*cannot see.*MxHeadlessMaxLimit 25")
 
 
 def test_sessions_that_httpd_cannot_read(doctor, database):

@@ -4,6 +4,8 @@
 
 #include "base/log.h"
 #include "base/mutex.h"
+#include "control/directory.h"
+#include "control/examination.h"
 #include "control/server.h"
 #include "db/client_library.h"
 #include "httpd/config/cache_memory.h"
@@ -35,6 +37,12 @@ static apr_status_t lay_out(void *memory, apr_pool_t *pool)
 
 bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf)
 {
+    static const mxh_operation_t *const operations[] = {
+        &mxh_operation_sites, &mxh_operation_settings, &mxh_operation_doctor, &mxh_operation_check};
+
+    for (apr_size_t i = 0; i < MXH_COUNT(operations); i++) {
+        mxh_operation_add(operations[i]);
+    }
     mxh_state_directory_prepare(main_server, pconf);
     mxh_control_socket_open(main_server);
     shared = mxh_retain_memory(main_server, "the service", sizeof(*shared), lay_out);
