@@ -12,6 +12,7 @@ License:        Apache-2.0
 # From "make dist".
 Source0:        %{name}-%{version}.tar.gz
 
+BuildRequires:  gawk
 BuildRequires:  gcc
 BuildRequires:  httpd-devel >= 2.4.48
 BuildRequires:  make
@@ -40,8 +41,8 @@ manages its quotas, subscriptions and deliveries.
 
 %install
 %make_install
-# What is left of these two is documentation.
-rm docs/mxheadless.1 conf/conf.am
+# What is left of this folder is documentation.
+rm conf/conf.am
 mkdir -p %{buildroot}%{_httpd_modconfdir} %{buildroot}%{_localstatedir}/lib/mxheadless
 mv %{buildroot}%{_httpd_confdir}/mxheadless.load \
     %{buildroot}%{_httpd_modconfdir}/10-mxheadless.conf
