@@ -97,6 +97,7 @@ extern const mxh_command_t mxh_command_subscribe, mxh_command_subscriptions, mxh
     mxh_command_disable, mxh_command_unsubscribe, mxh_command_worker, mxh_command_ping,
     mxh_command_deliveries, mxh_command_replay, mxh_command_emit, mxh_command_prune,
     mxh_command_init, mxh_command_doctor, mxh_command_edit, mxh_command_rotate,
-    mxh_command_delivery, mxh_command_keys, mxh_command_quota, mxh_command_adopt;
+    mxh_command_delivery, mxh_command_keys, mxh_command_quota, mxh_command_adopt,
+    mxh_command_status, mxh_command_top, mxh_command_unblock, mxh_command_check;
 
 #endif

@@ -4,7 +4,6 @@
 #include <wchar.h>
 
 #include <apr_cstr.h>
-#include <jansson.h>
 
 #include "cli/output.h"
 #include "webhook/store/subscriptions.h"
@@ -79,7 +78,7 @@ static void print_json(const mxh_listing_t *listing, const mxh_span_t *row, apr_
     json_decref(object);
 }
 
-static const char *format_time(apr_int64_t seconds, apr_pool_t *pool)
+const char *mxh_listing_time(apr_int64_t seconds, apr_pool_t *pool)
 {
     apr_time_exp_t t;
 
@@ -99,7 +98,7 @@ static const char *format_cell(mxh_column_type_t type, mxh_span_t value, apr_poo
     case MXH_COLUMN_FLAG:
         return mxh_db_number(value) ? "yes" : "no";
     case MXH_COLUMN_TIME:
-        return mxh_db_number(value) ? format_time(mxh_db_number(value), pool) : "-";
+        return mxh_db_number(value) ? mxh_listing_time(mxh_db_number(value), pool) : "-";
     default:
         return value.size ? mxh_output_clean(mxh_span(mxh_output_mask(value.data, pool)), pool)
                           : "-";
@@ -196,6 +195,35 @@ void mxh_listing_print_one(const mxh_listing_t *listing, const mxh_span_t *row, 
         printf("%s: %s\n", listing->columns[i].name,
                format_cell(listing->columns[i].type, row[i], pool));
     }
+}
+
+static mxh_span_t cell_of(const json_t *value, apr_pool_t *pool)
+{
+    if (json_is_integer(value)) {
+        return mxh_span(apr_psprintf(pool, MXH_ID, (apr_int64_t)json_integer_value(value)));
+    }
+    return (mxh_span_t){json_string_value(value), json_string_length(value)};
+}
+
+void mxh_listing_print_objects(mxh_listing_t *listing, const json_t *objects, apr_pool_t *pool)
+{
+    apr_size_t count = json_array_size(objects);
+    mxh_rows_t rows = {(int)count, apr_palloc(pool, count * sizeof(void *))};
+
+    for (apr_size_t row = 0; row < count; row++) {
+        rows.items[row] = apr_palloc(pool, MXH_MAX_COLUMNS * sizeof(mxh_span_t));
+        for (int i = 0; i < listing->column_count; i++) {
+            rows.items[row][i] = cell_of(
+                json_object_get(json_array_get(objects, row), listing->columns[i].name), pool);
+        }
+    }
+    print_table(listing, &rows, pool);
+}
+
+void mxh_listing_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_INDENT(2));
+    putchar('\n');
 }
 
 void mxh_listing_end(const mxh_listing_t *listing, const char *if_empty)

@@ -2,6 +2,8 @@
 #ifndef MXH_LISTING_H
 #define MXH_LISTING_H
 
+#include <jansson.h>
+
 #include "cli/cli.h"
 
 #define MXH_MAX_COLUMNS 12
@@ -38,6 +40,15 @@ void mxh_listing_print(mxh_listing_t *listing, const mxh_rows_t *rows, apr_pool_
 
 /* One row by itself: a JSON object, or a line for each column. */
 void mxh_listing_print_one(const mxh_listing_t *listing, const mxh_span_t *row, apr_pool_t *pool);
+
+/* An array of objects, whose members the columns name, as a table. */
+void mxh_listing_print_objects(mxh_listing_t *listing, const json_t *objects, apr_pool_t *pool);
+
+/* A whole value, on lines of its own. */
+void mxh_listing_print_json(const json_t *value);
+
+/* In UTC, as a table shows it. */
+const char *mxh_listing_time(apr_int64_t seconds, apr_pool_t *pool);
 
 /* A table with no rows is replaced by `if_empty`. */
 void mxh_listing_end(const mxh_listing_t *listing, const char *if_empty);

@@ -11,13 +11,14 @@
 #include "cli/output.h"
 
 static const mxh_command_t *const commands[] = {
-    &mxh_command_init,          &mxh_command_adopt,   &mxh_command_doctor,
-    &mxh_command_keys,          &mxh_command_quota,   &mxh_command_subscribe,
-    &mxh_command_subscriptions, &mxh_command_edit,    &mxh_command_rotate,
-    &mxh_command_enable,        &mxh_command_disable, &mxh_command_unsubscribe,
-    &mxh_command_ping,          &mxh_command_emit,    &mxh_command_deliveries,
-    &mxh_command_delivery,      &mxh_command_replay,  &mxh_command_prune,
-    &mxh_command_worker,
+    &mxh_command_init,        &mxh_command_adopt,         &mxh_command_doctor,
+    &mxh_command_status,      &mxh_command_top,           &mxh_command_unblock,
+    &mxh_command_check,       &mxh_command_keys,          &mxh_command_quota,
+    &mxh_command_subscribe,   &mxh_command_subscriptions, &mxh_command_edit,
+    &mxh_command_rotate,      &mxh_command_enable,        &mxh_command_disable,
+    &mxh_command_unsubscribe, &mxh_command_ping,          &mxh_command_emit,
+    &mxh_command_deliveries,  &mxh_command_delivery,      &mxh_command_replay,
+    &mxh_command_prune,       &mxh_command_worker,
 };
 
 static void print_overview(FILE *out)
@@ -29,7 +30,7 @@ static void print_overview(FILE *out)
         fprintf(out, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
     }
     fputc('\n', out);
-    mxh_flags_print(out, MXH_SITE_FLAGS | MXH_FLAG(HELP) | MXH_FLAG(VERSION));
+    mxh_flags_print(out, MXH_SITE_FLAGS | MXH_FLAG(STATE) | MXH_FLAG(HELP) | MXH_FLAG(VERSION));
     fputs("\n'mxheadless SUBCOMMAND --help' shows the flags of one subcommand.\n", out);
 }
 

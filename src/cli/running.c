@@ -10,14 +10,16 @@
 #include "cli/output.h"
 #include "cli/site.h"
 
+#define DEFAULT_STATE_DIRECTORY "/var/lib/mxheadless"
+
 /* Longer than a job waits for its turn. */
 #define PATIENCE MXH_SEC(20)
 
 mxh_reply_t mxh_running_ask(const mxh_cli_t *cli, json_t *question)
 {
     const char *directory = mxh_flag_text(cli, MXH_FLAG_STATE);
-    mxh_reply_t reply = mxh_control_ask(*directory ? directory : MXH_DEFAULT_STATE_DIRECTORY,
-                                        question, PATIENCE, cli->pool);
+    mxh_reply_t reply = mxh_control_ask(*directory ? directory : DEFAULT_STATE_DIRECTORY, question,
+                                        PATIENCE, cli->pool);
 
     if (reply.is_absent) {
         reply.error = apr_pstrcat(cli->pool, reply.error,

@@ -5,7 +5,9 @@
 #include "cli/cli.h"
 #include "control/client.h"
 
-#define MXH_DEFAULT_STATE_DIRECTORY "/var/lib/mxheadless"
+/* For a user to whom httpd shows nothing. */
+#define MXH_NO_SITES                                                                               \
+    "httpd has no site of yours: root sees all, and a user those whose document root it owns"
 
 /* What httpd has said of the run's site. */
 typedef struct {

@@ -107,8 +107,9 @@ static json_t *answer_doctor(mxh_inquiry_t *inquiry)
                                                   mxh_json_line(finding->text), "advice",
                                                   mxh_json_line(finding->advice)));
     }
-    return json_pack("{so so sb sb sb}", "settings", describe_settings(view, inquiry->pool),
-                     "findings", findings, "has_checked_database", has_checked, "is_shadow",
+    return json_pack("{so so sb sb sb sb}", "settings", describe_settings(view, inquiry->pool),
+                     "findings", findings, "has_checked_database", has_checked, "has_mistake",
+                     (int)inquiry->site->health.has_mistake, "is_shadow",
                      (int)inquiry->site->requests.is_shadow, "has_untrusted_proxy",
                      (int)inquiry->site->requests.has_untrusted_proxy);
 }

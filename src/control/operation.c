@@ -2,6 +2,7 @@
 
 #include <apr_strings.h>
 
+#include "base/clock.h"
 #include "base/digest.h"
 
 #define MAX_OPERATIONS 32

@@ -6,11 +6,13 @@
 
 #include "control/wire.h"
 #include "service/jobs.h"
-#include "service/roster.h"
+#include "site/registry.h"
 
 typedef struct {
     mxh_registry_t *registry;
-    mxh_find_layers_fn *find_layers;
+    /* The service's own: see service/roster.h. */
+    bool (*find_layers)(void *baton, const mxh_profile_t *profile, mxh_layers_t *layers,
+                        apr_pool_t *pool);
     uid_t starting_user; /* who sees every site, as root does */
 } mxh_control_host_t;
 

@@ -1,13 +1,15 @@
 """The command line itself: help, exit statuses and mistakes."""
 
 import re
+import subprocess
 
 import pytest
 
-from harness.product import CHECKOUT
+from harness.product import BUILD, CHECKOUT
 
-SUBCOMMANDS = ("init adopt doctor keys quota subscribe subscriptions edit rotate enable disable "
-               "unsubscribe ping emit deliveries delivery replay prune worker").split()
+SUBCOMMANDS = ("init adopt doctor status top unblock check keys quota subscribe subscriptions "
+               "edit rotate enable disable unsubscribe ping emit deliveries delivery replay prune "
+               "worker").split()
 
 
 def test_version(mxheadless):
@@ -24,17 +26,29 @@ def test_overview_lists_every_subcommand(mxheadless):
 
 
 @pytest.mark.parametrize("name", SUBCOMMANDS)
-def test_help_and_both_manuals_have_every_flag(mxheadless, name):
+def test_help_and_the_manual_have_every_flag(mxheadless, name):
     result = mxheadless(name, "--help")
     assert result.returncode == 0
     assert result.stdout.startswith(f"Usage: mxheadless {name} ")
     assert result.stdout == mxheadless("help", name.upper()).stdout
 
     flags = re.findall(r"^  (--[a-z-]+)", result.stdout, re.M)
-    assert "--modx" in flags
-    for page in ("mxheadless.1", "command.md"):
-        text = (CHECKOUT / "docs" / page).read_text().replace("\\-", "-")
-        assert [word for word in (name, *flags) if word not in text] == []
+    assert "--modx" in flags or "--state" in flags
+    text = (CHECKOUT / "docs" / "command.md").read_text()
+    assert [word for word in (name, *flags) if word not in text] == []
+
+
+def test_the_manual_page_has_every_word_of_its_source():
+    shown = subprocess.run(["groff", "-man", "-ww", "-Tutf8", "-P-cbou", "-rLL=2000n",
+                            BUILD / "mxheadless.1"], capture_output=True, encoding="utf-8")
+    assert (shown.returncode, shown.stderr) == (0, "")
+    source = (CHECKOUT / "docs" / "command.md").read_text().partition("\n")[2]
+    for markup in (r"^\|.*\n\|-.*", r"\]\(.*?\)", r"^#.*", r"^```.*"):
+        source = re.sub(markup, "", source, flags=re.M)
+    words = iter(re.findall(r"\w+", shown.stdout))
+    assert [word for word in re.findall(r"\w+", source) if word not in words] == []
+    for code in re.findall(r"`([^`\n]+)`", re.sub(r"(?<!\n)\n(?!\n)", " ", source)):
+        assert code.replace("…", "...") in shown.stdout
 
 
 @pytest.mark.parametrize("arguments, cause", [
@@ -54,6 +68,10 @@ def test_help_and_both_manuals_have_every_flag(mxheadless, name):
     ("worker --table-prefix=x_", "go with --db"),
     ("worker --db=dbname=x --db-driver=pgsql", "must be mysql"),
     ("worker --db=dbname=x --table-prefix=a`b", "--table-prefix takes letters"),
+    ("unblock office", "not one IP address"),
+    ("unblock 192.0.2.0/24", "not one IP address"),
+    ("top --limit=0", "from 1 to 1000"),
+    ("top --since=2999-01-01", "in the future"),
     ("enable", "an argument is missing"),
     ("enable isr", '"isr" is not an id'),
     ("disable 0", '"0" is not an id'),

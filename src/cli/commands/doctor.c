@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cli/config_file.h"
 #include "cli/output.h"
 #include "cli/probe.h"
@@ -11,6 +13,8 @@ typedef struct {
     mxh_doctor_t *doctor;
     mxh_running_t running;
     mxh_view_t view;
+    mxh_policy_t probing; /* the flags alone: httpd's authorities are for receivers */
+    mxh_probe_t probe;
     int printed;
 } round_t;
 
@@ -127,8 +131,9 @@ static void check_receivers(mxh_doctor_t *doctor, const mxh_policy_t *policy)
 }
 
 /* What httpd has told of already is left out. */
-static void judge_probe(const round_t *round, const mxh_probe_t *probe)
+static void judge_probe(const round_t *round)
 {
+    const mxh_probe_t *probe = &round->probe;
     mxh_doctor_t *doctor = round->doctor;
     mxh_probe_fault_t fault = mxh_probe_judge(probe, doctor->pool);
     const json_t *told = round->running.answer;
@@ -139,6 +144,14 @@ static void judge_probe(const round_t *round, const mxh_probe_t *probe)
     else if (fault.what) {
         mxh_doctor_find(doctor, MXH_PROBLEM, "%s", fault.what);
         mxh_doctor_advise(doctor, "%s", fault.remedy);
+    }
+    else if (probe->status == 500 && !mxh_probe_says(probe, MXH_PROBE_COUNTED)) {
+        if (!mxh_json_is_true(told, "has_mistake")) {
+            mxh_doctor_find(doctor, MXH_PROBLEM,
+                            "%s/health gives HTTP 500, as for a mistake in a .htaccess",
+                            probe->api);
+            mxh_doctor_advise(doctor, "Open that address: the answer names the line.");
+        }
     }
     else if (mxh_probe_says(probe, MXH_PROBE_UNTRUSTED_PROXY)
              && !mxh_json_is_true(told, "has_untrusted_proxy")) {
@@ -158,13 +171,39 @@ static void judge_probe(const round_t *round, const mxh_probe_t *probe)
     }
 }
 
+/* The probe goes before the question to httpd, which may learn of the site, a proxy or a mistake
+ * from it. Root may lose its right to ask by opening the site, so it tries the usual prefix first.
+ */
+static bool prepare(round_t *round)
+{
+    mxh_cli_t *cli = round->cli;
+
+    round->view.effective = cli->settings;
+    round->probing = mxh_policy_from_settings(&cli->settings);
+    if (cli->flags[MXH_FLAG_URL] && geteuid() == 0) {
+        round->probe = mxh_probe_site(cli, &round->view, &round->probing);
+    }
+    return mxh_running_prepare(cli, &round->running);
+}
+
+static void probe_at_own_prefix(round_t *round)
+{
+    mxh_cli_t *cli = round->cli;
+
+    if (!round->probe.api
+        || !mxh_span_equals(mxh_text(&round->view.effective, MXH_PREFIX),
+                            mxh_text(&mxh_settings_defaults, MXH_PREFIX))) {
+        round->probe = mxh_probe_site(cli, &round->view, &round->probing);
+        mxh_running_refresh(cli, &round->running);
+    }
+}
+
 static bool run(mxh_cli_t *cli)
 {
     mxh_doctor_t *doctor = mxh_doctor_create(cli->pool);
     round_t round = {.cli = cli, .doctor = doctor, .running.operation = "doctor"};
-    mxh_probe_t probe = {0};
 
-    if (!mxh_probe_check_url_flag(cli) || !mxh_running_prepare(cli, &round.running)) {
+    if (!mxh_probe_check_url_flag(cli) || !prepare(&round)) {
         return false;
     }
     bool is_connected = mxh_cli_site_connect(cli);
@@ -173,12 +212,8 @@ static bool run(mxh_cli_t *cli)
     if (is_connected) {
         mxh_cli_site_read_settings(cli, &round.view);
     }
-    /* It comes first, since it may be the request from which httpd learns of the site. */
-    mxh_policy_t policy = mxh_policy_from_settings(&cli->settings);
     if (cli->flags[MXH_FLAG_URL]) {
-        probe = mxh_probe_site(cli, &round.view, &policy);
-        mxh_running_refresh(cli, &round.running);
-        policy = mxh_policy_from_settings(&cli->settings);
+        probe_at_own_prefix(&round);
     }
     take_httpds_findings(&round);
     if (is_connected) {
@@ -190,9 +225,11 @@ static bool run(mxh_cli_t *cli)
                           cli->config ? "MODX's config file" : "--db or MXHEADLESS_DB");
     }
     print_news(&round);
+
+    mxh_policy_t policy = mxh_policy_from_settings(&cli->settings);
     check_receivers(doctor, &policy);
     if (cli->flags[MXH_FLAG_URL]) {
-        judge_probe(&round, &probe);
+        judge_probe(&round);
     }
     print_news(&round);
     printf("\nProblems: %d. Warnings: %d.\n", doctor->counts[MXH_PROBLEM],

@@ -13,6 +13,8 @@
 #include "httpd/config/profiles.h"
 #include "httpd/config/retained.h"
 #include "httpd/config/sites.h"
+#include "httpd/control/figures.h"
+#include "httpd/control/unblocking.h"
 #include "httpd/host/control_socket.h"
 #include "httpd/host/own_request.h"
 #include "httpd/host/reader_process.h"
@@ -38,7 +40,8 @@ static apr_status_t lay_out(void *memory, apr_pool_t *pool)
 bool mxh_duty_attach(server_rec *main_server, apr_pool_t *pconf)
 {
     static const mxh_operation_t *const operations[] = {
-        &mxh_operation_sites, &mxh_operation_settings, &mxh_operation_doctor, &mxh_operation_check};
+        &mxh_operation_sites,  &mxh_operation_settings, &mxh_operation_doctor, &mxh_operation_check,
+        &mxh_operation_status, &mxh_operation_top,      &mxh_operation_unblock};
 
     for (apr_size_t i = 0; i < MXH_COUNT(operations); i++) {
         mxh_operation_add(operations[i]);
