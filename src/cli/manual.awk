@@ -69,7 +69,7 @@ function row(    count, cells, i) {
 /^```/ {
     end_paragraph()
     is_example = !is_example
-    print (is_example ? ".PP\n.RS 4\n.EX" : ".EE\n.RE")
+    print (is_example ? ".PP\n.RS 4\n.EX" : ".EE\n.RE\n.nh")
     next
 }
 is_example { put(literal($0)); next }

@@ -12,14 +12,15 @@
 
 #define DEFAULT_STATE_DIRECTORY "/var/lib/mxheadless"
 
-/* Longer than a job waits for its turn. */
-#define PATIENCE MXH_SEC(20)
+/* For what is in httpd's memory, and for what may wait for a database or memcached. */
+#define SHORT_PATIENCE MXH_SEC(8)
+#define LONG_PATIENCE MXH_SEC(20)
 
-mxh_reply_t mxh_running_ask(const mxh_cli_t *cli, json_t *question)
+static mxh_reply_t ask(const mxh_cli_t *cli, json_t *question, apr_interval_time_t patience)
 {
     const char *directory = mxh_flag_text(cli, MXH_FLAG_STATE);
     mxh_reply_t reply = mxh_control_ask(*directory ? directory : DEFAULT_STATE_DIRECTORY, question,
-                                        PATIENCE, cli->pool);
+                                        patience, cli->pool);
 
     if (reply.is_absent) {
         reply.error = apr_pstrcat(cli->pool, reply.error,
@@ -28,9 +29,14 @@ mxh_reply_t mxh_running_ask(const mxh_cli_t *cli, json_t *question)
     return reply;
 }
 
+mxh_reply_t mxh_running_glance(const mxh_cli_t *cli, const char *operation)
+{
+    return ask(cli, json_pack("{ss}", "operation", operation), SHORT_PATIENCE);
+}
+
 const json_t *mxh_running_demand(mxh_cli_t *cli, json_t *question)
 {
-    mxh_reply_t reply = mxh_running_ask(cli, question);
+    mxh_reply_t reply = ask(cli, question, LONG_PATIENCE);
 
     if (reply.error) {
         mxh_cli_fail(cli, "%s", reply.error);
@@ -98,13 +104,15 @@ static const json_t *choose(const mxh_cli_t *cli, const json_t *sites, const cha
 
 static void inquire(const mxh_cli_t *cli, mxh_running_t *running, const char *directory)
 {
-    mxh_reply_t reply = mxh_running_ask(cli, json_pack("{ss}", "operation", "sites"));
+    mxh_reply_t reply = mxh_running_glance(cli, "sites");
     const json_t *site =
         choose(cli, json_object_get(reply.answer, "sites"), resolve(directory, cli->pool));
 
     if (site) {
-        reply = mxh_running_ask(cli, json_pack("{ss sI}", "operation", running->operation, "site",
-                                               (json_int_t)mxh_json_number(site, "id")));
+        reply = ask(cli,
+                    json_pack("{ss sI}", "operation", running->operation, "site",
+                              (json_int_t)mxh_json_number(site, "id")),
+                    LONG_PATIENCE);
     }
     if (site && reply.answer) {
         running->site = site;

@@ -18,10 +18,10 @@ typedef struct {
     bool is_absent; /* no httpd runs, as far as the command can tell */
 } mxh_running_t;
 
-/* At --state. It takes over the question, and tells the user nothing. */
-mxh_reply_t mxh_running_ask(const mxh_cli_t *cli, json_t *question);
+/* An operation that takes nothing and waits for nothing, at --state. It tells the user nothing. */
+mxh_reply_t mxh_running_glance(const mxh_cli_t *cli, const char *operation);
 
-/* The same, but NULL once it has told the user why. */
+/* Any question, which it takes over. NULL once it has told the user why. */
 const json_t *mxh_running_demand(mxh_cli_t *cli, json_t *question);
 
 /* As mxh_cli_site_prepare. It also puts `running->operation` to httpd, for that site, and takes

@@ -131,7 +131,8 @@ bool mxh_cli_site_connect(mxh_cli_t *cli)
 
 bool mxh_cli_site_open(mxh_cli_t *cli)
 {
-    return mxh_cli_site_prepare(cli) && (mxh_cli_site_connect(cli) || mxh_cli_fail_db(cli));
+    return (cli->db || mxh_cli_site_prepare(cli))
+           && (mxh_cli_site_connect(cli) || mxh_cli_fail_db(cli));
 }
 
 mxh_layers_t mxh_cli_site_layers(const mxh_cli_t *cli)

@@ -12,7 +12,7 @@ typedef struct {
 /* Finds the database, and makes cli->db without connecting it. */
 bool mxh_cli_site_prepare(mxh_cli_t *cli);
 
-/* Prepares and connects. */
+/* Prepares, unless that is done, and connects. */
 bool mxh_cli_site_open(mxh_cli_t *cli);
 
 mxh_database_t mxh_cli_site_database(const mxh_cli_t *cli);

@@ -259,18 +259,20 @@ bool mxh_control_start(int listener, const mxh_control_host_t *host)
     return true;
 }
 
-bool mxh_control_let_go(void)
+bool mxh_control_is_busy(void)
 {
-    if (server.is_listening) {
-        if (!atomic_exchange(&server.lets_go, true)) {
-            mxh_channel_send(&server.stop, "");
-        }
-        return false;
-    }
     for (int i = 0; i < MAX_INQUIRIES; i++) {
         if (server.desks[i].is_taken) {
-            return false;
+            return true;
         }
     }
-    return true;
+    return false;
+}
+
+bool mxh_control_let_go(void)
+{
+    if (server.is_listening && !atomic_exchange(&server.lets_go, true)) {
+        mxh_channel_send(&server.stop, "");
+    }
+    return !server.is_listening && !mxh_control_is_busy();
 }

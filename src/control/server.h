@@ -10,6 +10,9 @@
 /* At most once in a process. `listener` does not block, and stays the caller's. */
 bool mxh_control_start(int listener, const mxh_control_host_t *host);
 
+/* Whether a question is being answered. */
+bool mxh_control_is_busy(void);
+
 /* Leaves further questions to the next process. Returns whether all that it took are answered. */
 bool mxh_control_let_go(void);
 

@@ -21,6 +21,9 @@
 /* For visits that hold no rows. */
 #define VISITS_PATIENCE MXH_MSEC(250)
 
+/* For a console's ping, with the default timeout. */
+#define CALLERS_PATIENCE MXH_SEC(20)
+
 #define LONGEST_WAIT MXH_MSEC(100)
 #define LONGEST_WAIT_TO_FINISH MXH_MSEC(5)
 #define RESCAN_INTERVAL MXH_MSEC(100)
@@ -38,14 +41,16 @@ typedef struct {
     mxh_transport_t *transport;
     mxh_publisher_t publisher;
     mxh_cache_access_t cache;
+    bool (*has_callers)(void);
     bool (*lets_go)(void);
     mxh_calls_t *visits, *bcrypt;
     atomic_int helpers; /* that may still touch the service */
 
     struct mxh_agenda_ring_t active;
     apr_time_t rescan_at, poll_at;
-    apr_time_t step_at; /* the earliest moment at which something that waits can go on */
-    bool is_draining, is_finishing;
+    apr_time_t step_at;          /* the earliest moment at which something that waits can go on */
+    apr_time_t winds_down_since; /* or 0 */
+    bool is_finishing;
 } service_t;
 
 typedef struct {
@@ -371,13 +376,16 @@ static bool has_wound_down(service_t *service)
         return false;
     }
     MXH_RING_EACH (agenda, &service->active, mxh_agenda_t, in_active) {
-        if (!service->is_draining) {
+        if (!service->winds_down_since) {
             mxh_sender_drain(&agenda->sender);
         }
         is_draining |= mxh_sender_is_draining(&agenda->sender);
     }
-    service->is_draining = true;
-    return !is_draining && is_let_go(service);
+    apr_time_t now = mxh_clock_steady();
+    service->winds_down_since = mxh_clock_earlier(service->winds_down_since, now);
+    return !is_draining
+           && !(service->has_callers && service->has_callers()
+                && now - service->winds_down_since < CALLERS_PATIENCE);
 }
 
 static void finish(service_t *service)
@@ -425,6 +433,7 @@ bool mxh_service_run(const mxh_service_options_t *options)
 
     service->registry = options->registry;
     service->cache = options->cache;
+    service->has_callers = options->has_callers;
     service->lets_go = options->lets_go;
     service->pool = mxh_pool_create("mxh_service");
     service->transport = mxh_transport_create(options->total_concurrency);

@@ -18,8 +18,9 @@ typedef struct {
     /* Asked several times a second. Idle is when nothing is due, in flight or unrecorded, or when
      * the row limit has been worked off. */
     bool (*goes_on)(void *baton, bool is_idle);
-    /* Asked from when the service would end. It does jobs until this is true, or a stop's time is
-     * up. NULL where nobody has jobs for it. */
+    /* These are NULL where nobody has jobs for it. Winding down waits a while for a moment at which
+     * the first is false. It then does jobs until the second is true, or a stop's time is up. */
+    bool (*has_callers)(void);
     bool (*lets_go)(void);
     void *baton;
 } mxh_service_options_t;

@@ -123,7 +123,7 @@ def test_a_login_that_fails_only_for_httpd(clinic, database):
         "PROBLEM +httpd cannot use the database: Access denied.*login in MxHeadlessDatabase")
 
 
-def test_a_site_with_no_database_and_a_prefix_of_httpds(clinic, site):
+def test_a_site_with_no_database_and_a_prefix_of_httpds(clinic):
     place = clinic(f"MxHeadless On\n{TRUST}MxHeadlessPrefix /rest", login="")
     place.server.client.get("/rest/v1/health")
     assert "/rest/v1, with a limit" in place.expect("warning.*no database.*MxHeadlessDatabase modx")

@@ -15,7 +15,7 @@ LIMITED = "MxHeadless On\nMxHeadlessRateLimitMax 2\nMxHeadlessRateLimitWindow 1h
 
 
 def names(operator, **options):
-    return sorted(site["site"] for site in operator.json("status", **options)["sites"])
+    return [site["site"] for site in operator.json("status", **options)["sites"]]
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def limited(httpd, workspace):
 @pytest.mark.parametrize("mpm", ["event", "prefork", "itk"])
 def test_each_user_has_its_own_sites_across_a_reload(httpd, workspace, make_tenant, mpm):
     tenants = [make_tenant(name, directives=f"MxHeadlessSiteName {name}", owner=owner)
-               for name, owner in (("ann", ANN), ("bob", BOB), ("house", None))]
+               for name, owner in (("ann", ANN), ("house", None), ("bob", BOB))]
     server = httpd(LIMITED + "".join(map(str, tenants)))
     operator = Operator(workspace, server)
     for tenant in tenants:

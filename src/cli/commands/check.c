@@ -7,7 +7,7 @@
 
 static bool run(mxh_cli_t *cli)
 {
-    mxh_reply_t reply = mxh_running_ask(cli, json_pack("{ss}", "operation", "check"));
+    mxh_reply_t reply = mxh_running_glance(cli, "check");
     const json_t *answer = reply.answer;
     apr_int64_t sites = mxh_json_number(answer, "sites"),
                 problems = mxh_json_number(answer, "problems");

@@ -2,7 +2,6 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/running.h"
-#include "cli/site.h"
 #include "cli/subscriber.h"
 
 static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh_delivery_t *ping,
@@ -26,26 +25,15 @@ static bool report(mxh_cli_t *cli, const mxh_subscriber_t *subscriber, const mxh
                                           : " (see --allow-networks and --allow-private)");
 }
 
-static const mxh_subscriber_t *find_subscriber(mxh_cli_t *cli, mxh_running_t *running)
-{
-    apr_int64_t id;
-
-    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_running_prepare(cli, running)
-        || !(mxh_cli_site_connect(cli) || mxh_cli_fail_db(cli))) {
-        return NULL;
-    }
-    mxh_action_t *action = mxh_cli_action(cli);
-    const mxh_subscriber_t *subscriber = mxh_subscriber_with_id(action, id);
-    if (!subscriber) {
-        mxh_cli_fail_action(cli, action);
-    }
-    return subscriber;
-}
-
 static bool run(mxh_cli_t *cli)
 {
     mxh_running_t running = {.operation = "settings"};
-    const mxh_subscriber_t *subscriber = find_subscriber(cli, &running);
+    apr_int64_t id;
+
+    if (!mxh_flags_read_id(cli, cli->operands[0], &id) || !mxh_running_prepare(cli, &running)) {
+        return false;
+    }
+    const mxh_subscriber_t *subscriber = mxh_subscriber_from_operand(cli);
     mxh_policy_t policy = mxh_policy_from_settings(&cli->settings);
 
     if (!subscriber) {

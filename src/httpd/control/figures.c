@@ -10,6 +10,11 @@
 
 typedef struct {
     mxh_site_t *site;
+    const char *name;
+} named_t;
+
+typedef struct {
+    mxh_site_t *site;
     mxh_sender_t sender;
     bool is_exact;
 } entry_t;
@@ -91,23 +96,45 @@ static void add_blocked(json_t *list, mxh_site_t *site, apr_pool_t *pool)
     }
 }
 
-static json_t *answer_status(mxh_inquiry_t *inquiry)
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const named_t *)a)->name, ((const named_t *)b)->name);
+}
+
+/* Of named_t, by name. */
+static const apr_array_header_t *list_sites(const mxh_inquiry_t *inquiry)
 {
     const mxh_registry_t *registry = inquiry->host->registry;
-    apr_size_t capacity = (apr_size_t)registry->capacity;
+    apr_array_header_t *sites = apr_array_make(inquiry->pool, 16, sizeof(named_t));
+    char name[MXH_FULL_NAME_SIZE];
+
+    for (int index = 0; index < registry->capacity; index++) {
+        mxh_site_t *site = mxh_registry_at(registry, index);
+
+        if (site && mxh_inquiry_sees(inquiry, site)) {
+            APR_ARRAY_PUSH(sites, named_t) =
+                (named_t){site, apr_pstrdup(inquiry->pool, mxh_site_name(site, name))};
+        }
+    }
+    qsort(sites->elts, (size_t)sites->nelts, sizeof(named_t), compare_names);
+    return sites;
+}
+
+static json_t *answer_status(mxh_inquiry_t *inquiry)
+{
+    const apr_array_header_t *seen = list_sites(inquiry);
+    apr_size_t capacity = (apr_size_t)inquiry->host->registry->capacity;
     apr_uint32_t *counts = apr_pcalloc(inquiry->pool, capacity * sizeof(*counts));
     apr_uint32_t now = mxh_clock_unix();
     json_t *sites = json_array(), *blocked = json_array();
 
     mxh_counter_census(mxh_counters, now, counts, capacity);
-    for (int index = 0; index < registry->capacity; index++) {
-        mxh_site_t *site = mxh_registry_at(registry, index);
+    for (int i = 0; i < seen->nelts; i++) {
+        mxh_site_t *site = APR_ARRAY_IDX(seen, i, named_t).site;
 
-        if (site && mxh_inquiry_sees(inquiry, site)) {
-            json_array_append_new(sites, describe_site(site, counts[index], now));
-            if (counts[index]) {
-                add_blocked(blocked, site, inquiry->pool);
-            }
+        json_array_append_new(sites, describe_site(site, counts[site->index], now));
+        if (counts[site->index]) {
+            add_blocked(blocked, site, inquiry->pool);
         }
     }
     return json_pack("{sI so so}", "since",

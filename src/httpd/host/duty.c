@@ -105,6 +105,7 @@ static void serve(const char *host)
         .request_page = mxh_own_request_page,
         .cache = {mxh_cache_memory.freshness, mxh_memcached_cluster},
         .goes_on = goes_on,
+        .has_callers = mxh_control_is_busy,
         .lets_go = mxh_control_let_go,
     };
     const mxh_control_host_t control = {mxh_sites, find_layers, mxh_needs.starting_user};
