@@ -119,6 +119,7 @@ libmxh_la_SOURCES = \
 	src/webhook/store/trouble.c src/webhook/store/trouble.h \
 	src/service/agenda.c src/service/agenda.h \
 	src/service/connections.c src/service/connections.h \
+	src/service/jobs.c src/service/jobs.h \
 	src/service/journal.c src/service/journal.h \
 	src/service/lookups.c src/service/lookups.h \
 	src/service/publisher.c src/service/publisher.h \
@@ -126,7 +127,24 @@ libmxh_la_SOURCES = \
 	src/service/service.c src/service/service.h \
 	src/service/site_login.c src/service/site_login.h \
 	src/service/visit.c src/service/visit.h \
-	src/service/voucher.c src/service/voucher.h
+	src/service/voucher.c src/service/voucher.h \
+	src/doctor/database.c src/doctor/database.h \
+	src/doctor/doctor.c src/doctor/doctor.h \
+	src/doctor/outbox.c src/doctor/outbox.h \
+	src/doctor/receivers.c src/doctor/receivers.h \
+	src/doctor/record.c src/doctor/record.h \
+	src/actions/action.c src/actions/action.h \
+	src/actions/deliveries.c src/actions/deliveries.h \
+	src/actions/fields.c src/actions/fields.h \
+	src/actions/receivers.c src/actions/receivers.h \
+	src/actions/subscribers.c src/actions/subscribers.h \
+	src/actions/typed_url.c src/actions/typed_url.h \
+	src/control/client.c src/control/client.h \
+	src/control/directory.c src/control/directory.h \
+	src/control/examination.c src/control/examination.h \
+	src/control/operation.c src/control/operation.h \
+	src/control/server.c src/control/server.h \
+	src/control/wire.c src/control/wire.h
 
 module_LTLIBRARIES = mod_mxheadless.la
 mod_mxheadless_la_CPPFLAGS = $(AM_CPPFLAGS) $(HTTPD_CPPFLAGS)
@@ -158,6 +176,8 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/console/pages.c src/httpd/console/pages.h \
 	src/httpd/console/report.c src/httpd/console/report.h \
 	src/httpd/console/status_page.c src/httpd/console/status_page.h \
+	src/httpd/control/figures.c src/httpd/control/figures.h \
+	src/httpd/control/unblocking.c src/httpd/control/unblocking.h \
 	src/httpd/gate/admission.c src/httpd/gate/admission.h \
 	src/httpd/gate/body.c src/httpd/gate/body.h \
 	src/httpd/gate/cached_reads.c src/httpd/gate/cached_reads.h \
@@ -176,6 +196,7 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/gate/site_match.c src/httpd/gate/site_match.h \
 	src/httpd/gate/traffic.c src/httpd/gate/traffic.h \
 	src/httpd/gate/unblock.c src/httpd/gate/unblock.h \
+	src/httpd/host/control_socket.c src/httpd/host/control_socket.h \
 	src/httpd/host/duty.c src/httpd/host/duty.h \
 	src/httpd/host/own_request.c src/httpd/host/own_request.h \
 	src/httpd/host/process.c src/httpd/host/process.h \

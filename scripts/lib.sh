@@ -22,7 +22,7 @@ DEMO_PACKAGES=("${BUILD_PACKAGES[@]}" curl php8.2-fpm php8.2-sqlite3 python3 pyt
 TEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}" libcmocka-dev libapache2-mod-php8.2 libapache2-mpm-itk
     mariadb-client-core mariadb-server-core memcached openssl php8.2-cli php8.2-mysql
-    fail2ban nginx nodejs prometheus python3-pytest python3-pytest-xdist
+    fail2ban groff-base nginx nodejs prometheus python3-pytest python3-pytest-xdist
 )
 
 say() {

@@ -33,7 +33,15 @@ typedef struct {
     atomic_llong asks_paid_at;
     atomic_llong outage_logged_at, configuration_logged_at;
     atomic_bool is_outage_logged;
+    atomic_bool has_mistake; /* its last request met one */
 } mxh_health_t;
+
+/* A line of a .htaccess that could not be used. */
+typedef struct {
+    apr_time_t seen_at;
+    int line;
+    char path[MXH_PATH_SIZE], message[MXH_RECENT_ERROR_SIZE];
+} mxh_seen_mistake_t;
 
 /* How far the watch on the site's .htaccess has come. */
 typedef struct {
@@ -58,6 +66,7 @@ typedef struct {
 
     /* Under the lock. */
     mxh_recent_error_t login_failure; /* why the last connect failed; its time is 0 if it did not */
+    mxh_seen_mistake_t mistake;
     mxh_outbox_statistics_t outbox;
     mxh_profile_t profile;
     mxh_known_settings_t settings;

@@ -159,7 +159,7 @@ def test_no_child_that_runs_a_tenants_code_can_ask(httpd, workspace, mariadb, da
     keeper = int(Path(f"/proc/{service}/stat").read_text().rpartition(")")[2].split()[1])
     asking = sockets_of(service) & sockets_of(server.pid)
 
-    assert len(asking) == 1
+    assert len(asking) == 2, "the reader's socket, and the command's"
     wait_until(lambda: {pid for pid in server.child_pids() if asking & sockets_of(pid)}
                == {keeper, service}, what="every child to have closed it")
 

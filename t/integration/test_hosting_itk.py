@@ -42,7 +42,6 @@ def test_itk_counts_across_connections(httpd, site):
     site.htaccess(LIMIT_OF_THREE)
     server = httpd(site.virtual_host("AssignUserID nobody nogroup"), mpm="itk")
     assert server.client.statuses(5, API) == [200, 200, 200, 429, 429]
-    assert not helper_processes(server), "there is no database, so nothing for them to do"
 
 
 def test_itk_limits_hosts_of_different_users_apart(httpd, make_site):

@@ -174,11 +174,20 @@ apr_uint64_t mxh_site_match_database(request_rec *r)
     return mxh_config_of(r)->database ? begin_search(r).database : 0;
 }
 
-static void log_mistake(const mxh_config_t *config, mxh_site_t *site)
+static void note_mistake(const request_rec *r, const mxh_config_t *config, mxh_site_t *site)
 {
     const mxh_mistake_t *mistake = config->mode == MXH_OFF ? NULL : config->mistake;
 
-    if (mistake && site && mxh_log_is_due(&site->health.configuration_logged_at)) {
+    if (site->health.has_mistake != (mistake != NULL)) {
+        site->health.has_mistake = mistake != NULL;
+    }
+    if (mistake && mxh_site_lock(site)) {
+        site->mistake = (mxh_seen_mistake_t){.seen_at = r->request_time, .line = mistake->line};
+        apr_cpystrn(site->mistake.path, mistake->path, sizeof(site->mistake.path));
+        apr_cpystrn(site->mistake.message, mistake->message, sizeof(site->mistake.message));
+        mxh_site_unlock(site);
+    }
+    if (mistake && mxh_log_is_due(&site->health.configuration_logged_at)) {
         mxh_log(MXH_LOG_ERROR, "%s, line %d: %s. The API there answers 500", mistake->path,
                 mistake->line, mistake->message);
     }
@@ -191,7 +200,9 @@ bool mxh_site_match(request_rec *r, mxh_site_match_t *match)
     if (!find(&search, match)) {
         return false;
     }
-    log_mistake(search.place.config, match->site);
+    if (match->site) {
+        note_mistake(r, search.place.config, match->site);
+    }
     if (match->site && *mxh_registry_seen_on(mxh_sites, match->site) < search.seen_on) {
         *mxh_registry_seen_on(mxh_sites, match->site) = search.seen_on;
     }
