@@ -15,8 +15,8 @@
  * its children after 1.34 s and next after 2.34 s, so on a stop they must be gone by the first. */
 #define GRACE MXH_MSEC(1500)
 #define PATIENCE MXH_MSEC(1750)
-#define HURRIED_GRACE MXH_MSEC(1100)
-#define HURRIED_PATIENCE MXH_MSEC(1200)
+#define HURRIED_GRACE MXH_MSEC(850)
+#define HURRIED_PATIENCE MXH_MSEC(1000)
 
 /* For visits that hold no rows. */
 #define VISITS_PATIENCE MXH_MSEC(250)
