@@ -15,6 +15,7 @@ typedef struct {
     mxh_db_t *db;
     apr_pool_t *pool;
     mxh_progress_t *progress; /* or NULL */
+    apr_time_t deadline;      /* on the steady clock, for a change of many rows; or 0 */
 
     const char *fault;
     bool is_bad_input; /* the fault lies in what was typed */

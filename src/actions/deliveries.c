@@ -2,6 +2,7 @@
 
 #include <apr_cstr.h>
 
+#include "base/clock.h"
 #include "webhook/store/subscriptions.h"
 #include "webhook/store/trouble.h"
 
@@ -57,6 +58,12 @@ apr_int64_t mxh_deliveries_change(mxh_action_t *action, const mxh_filter_t *filt
     while (mxh_selection_change(&selection, change)) {
         if (action->progress) {
             action->progress("Deliveries done", selection.changed);
+        }
+        if (action->deadline && mxh_clock_steady() > action->deadline
+            && selection.low <= selection.high) {
+            mxh_action_fail(action, "stopped after %s, since the rest would take too long at once",
+                            mxh_deliveries_in_words(selection.changed, action->pool));
+            return -1;
         }
     }
     if (selection.has_failed) {

@@ -20,7 +20,7 @@ TABLES = {
         "api_keys", "oauth_clients", "oauth_tokens", "api_log", "announced", "manager_position",
         "subscription_extras")},
     **{name: name for name in (
-        "system_settings", "session", "site_content", "manager_log",
+        "system_settings", "session", "users", "user_attributes", "site_content", "manager_log",
         "site_tmplvar_contentvalues", "document_groups", "site_htmlsnippets", "site_snippets",
         "site_templates", "site_tmplvars", "site_tmplvar_templates", "categories", "content_type",
         "context", "context_setting", "access_resource_groups")},
@@ -176,6 +176,14 @@ class Database:
         data = f"{before}modx.user.contextTokens|a:{len(logins)}:{{{members}}}{after}"
         self.insert("session", {"id": id, "access": int(time.time()), "data": data})
         return id
+
+    def add_user(self, username="admin", active=1, sudo=1, **attributes):
+        """Returns the id."""
+        self.load(STAND_IN / "schema" / "users.sql")
+        user = self.count("users") + 1
+        self.insert("users", {"id": user, "username": username, "active": active, "sudo": sudo})
+        self.insert("user_attributes", {"internalKey": user, **attributes})
+        return user
 
     def add_resource(self, uri="about", **columns):
         return self.insert("site_content", {"uri": uri, "published": 1, **columns})

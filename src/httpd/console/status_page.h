@@ -1,4 +1,4 @@
-/* The figures as one self-contained page. Every text that is not ours goes through write_text. */
+/* The figures as one self-contained page. Its markup is in httpd/markup/. */
 #ifndef MXH_STATUS_PAGE_H
 #define MXH_STATUS_PAGE_H
 
