@@ -11,6 +11,7 @@ import time
 from harness import (Httpd, Memcached, PhpFpm, Site, Sqlite, Workspace, signature_is_valid,
                      wait_until)
 from harness.caching import HIT, STORED, outcome
+from harness.console import CONSOLE, Visitor
 from harness.product import STAND_IN
 
 RATE_LIMIT = 20
@@ -21,6 +22,9 @@ RESOURCES = "/api/v1/resources"
 HEALTH = "/api/v1/health"
 CATCHER = "/webhook-catcher"
 STATUS = "/mxheadless-status"
+MANAGER = "/manager/"
+# A browser shares cookies between ports, and PHPSESSID may be another local site's.
+COOKIE = "mxheadless_demo"
 # The flood has an address of its own, so the reader's requests find their quota unspent.
 FLOODER = "127.0.0.2"
 SHOWN_HEADERS = ("X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset", "Retry-After",
@@ -51,18 +55,29 @@ def show_response(request, response, status):
 
 
 class Demo:
-    def __init__(self, workspace, use_memcached):
+    def __init__(self, workspace, use_memcached, server_lines="", **options):
         start = workspace.enter_context
         self.database = start(Sqlite(workspace))
         self.site = Site(workspace, start(PhpFpm(workspace)), self.database)
         shutil.copyfile(STAND_IN / "reading.php", self.site.root / "index.php")
         self.memcached = start(Memcached(workspace)) if use_memcached else None
         self.caught = workspace.directory("catcher") / "latest.json"
-        self.httpd = Httpd(workspace, self.store() + self.site.virtual_host(self.directives()))
+        self.httpd = Httpd(workspace, server_lines + self.store()
+                           + self.site.virtual_host(self.directives()), **options)
         self.client = self.httpd.client
         self.database.add_subscription(self.httpd.url + CATCHER, secret=SECRET, name="demo")
         self.about = self.database.add_resource("about", pagetitle="About")
         self.news = self.database.add_resource("news", pagetitle="News")
+        self.database.set_setting("mxheadless_rate_limit_enabled", 0)
+        self.add_manager()
+
+    def add_manager(self):
+        """In place of MODX's login form: a page that logs anyone in."""
+        self.database.set_setting("session_name", COOKIE)
+        session = self.database.add_session(mgr=self.database.add_user())
+        (self.site.root / "manager").mkdir()
+        (self.site.root / "manager" / "index.php").write_text(
+            f"<?php setcookie('{COOKIE}', '{session}', 0, '/'); header('Location: {CONSOLE}');")
 
     def store(self):
         return f"MxHeadlessMemcached {self.memcached.address}\n" if self.memcached else ""
@@ -84,6 +99,7 @@ class Demo:
             MxHeadlessWebhookAllowNetworks 127.0.0.1
             MxHeadlessManagerEvents On
             MxHeadlessCache On
+            MxHeadlessConsole On
             <Location {CATCHER}>
                 MxHeadlessCatcher {self.caught.parent} {SECRET}
             </Location>
@@ -102,6 +118,7 @@ class Demo:
         self.show_mutation()
         self.show_fresh_read()
         self.show_editors_save()
+        self.show_console()
         heading("The status page has the figures")
         show_response(f"GET {STATUS}", self.client.get(STATUS), 200)
         self.httpd.check_log()
@@ -180,6 +197,14 @@ class Demo:
         show_response("POST /connectors/index.php", response, 200)
         self.show_webhook(self.news, answered)
 
+    def show_console(self):
+        heading("The console is for those who are logged in to the manager")
+        visitor = Visitor(self.httpd)
+        require(visitor.open().status == 403, "a stranger to be turned away")
+        visitor.open(MANAGER)
+        require("/news" in visitor.open().text("deliveries"), "the console to list the webhook")
+        show(f"GET {CONSOLE} gives 403 without a login, and with one lists both webhooks.")
+
     def caught_for(self, resource):
         try:
             webhook = json.loads(self.caught.read_bytes())
@@ -209,6 +234,7 @@ class Demo:
             cat {self.caught}
             curl '{url}{STATUS}?metrics'
 
+            The console, by way of a login that needs no password: {url}{MANAGER}
             The status page: {url}{STATUS}
             httpd's configuration and logs: {self.httpd.root}"""))
         self.httpd.process.wait()
