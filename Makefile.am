@@ -24,6 +24,7 @@ libmxh_la_SOURCES = \
 	src/base/parcel.c src/base/parcel.h \
 	src/base/share.h \
 	src/base/table.c src/base/table.h \
+	src/base/template.c src/base/template.h \
 	src/base/text.c src/base/text.h \
 	src/base/util.c src/base/util.h \
 	src/settings/layers.c src/settings/layers.h \
@@ -42,6 +43,7 @@ libmxh_la_SOURCES = \
 	src/modx/credential_rows.c src/modx/credential_rows.h \
 	src/modx/keys.c src/modx/keys.h \
 	src/modx/login.c src/modx/login.h \
+	src/modx/managers.c src/modx/managers.h \
 	src/modx/php_file.c src/modx/php_file.h \
 	src/modx/php_tokens.c src/modx/php_tokens.h \
 	src/modx/php_values.c src/modx/php_values.h \
@@ -176,6 +178,14 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/console/pages.c src/httpd/console/pages.h \
 	src/httpd/console/report.c src/httpd/console/report.h \
 	src/httpd/console/status_page.c src/httpd/console/status_page.h \
+	src/httpd/console/site/answer.c src/httpd/console/site/answer.h \
+	src/httpd/console/site/changes.c src/httpd/console/site/changes.h \
+	src/httpd/console/site/doors.c src/httpd/console/site/doors.h \
+	src/httpd/console/site/figures.c src/httpd/console/site/figures.h \
+	src/httpd/console/site/page.c src/httpd/console/site/page.h \
+	src/httpd/console/site/records.c src/httpd/console/site/records.h \
+	src/httpd/console/site/seals.c src/httpd/console/site/seals.h \
+	src/httpd/console/site/wording.c src/httpd/console/site/wording.h \
 	src/httpd/control/figures.c src/httpd/control/figures.h \
 	src/httpd/control/unblocking.c src/httpd/control/unblocking.h \
 	src/httpd/gate/admission.c src/httpd/gate/admission.h \
@@ -204,7 +214,8 @@ mod_mxheadless_la_SOURCES = \
 	src/httpd/host/remembered_sites.c src/httpd/host/remembered_sites.h \
 	src/httpd/host/state_directory.c src/httpd/host/state_directory.h \
 	src/httpd/host/tenant_watch.c src/httpd/host/tenant_watch.h \
-	src/httpd/host/thread.c src/httpd/host/thread.h
+	src/httpd/host/thread.c src/httpd/host/thread.h \
+	src/httpd/markup/markup.c src/httpd/markup/markup.h
 
 install-data-hook:
 	rm -f $(DESTDIR)$(moduledir)/mod_mxheadless.la
@@ -213,6 +224,7 @@ uninstall-hook:
 	rm -f $(DESTDIR)$(moduledir)/mod_mxheadless.so
 
 include src/cli/cli.am
+include src/httpd/markup/markup.am
 include t/unit/unit.am
 include t/bench/bench.am
 include dist.am

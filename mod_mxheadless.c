@@ -16,6 +16,7 @@
 #include "httpd/config/memcached.h"
 #include "httpd/config/retained.h"
 #include "httpd/console/pages.h"
+#include "httpd/console/site/doors.h"
 #include "httpd/gate/admission.h"
 #include "httpd/gate/body.h"
 #include "httpd/gate/counters.h"
@@ -103,6 +104,7 @@ static void register_hooks(apr_pool_t *pool)
     mxh_admission_register();
     mxh_fetch_register();
     mxh_writes_register();
+    mxh_console_register();
 
     ap_hook_pre_config(pre_config, NULL, NULL, APR_HOOK_MIDDLE);
     ap_hook_check_config(check_config, NULL, NULL, APR_HOOK_MIDDLE);

@@ -86,6 +86,9 @@ const mxh_setting_t mxh_setting_table[MXH_SETTING_COUNT] = {
     [MXH_CACHE] =
         {"MxHeadlessCache", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
          "Whether repeated reads are answered from shared memory"},
+    [MXH_CONSOLE] =
+        {"MxHeadlessConsole", NULL, MXH_TYPE_FLAG, TENANT, "Off", 0, 0,
+         "Whether the site's sudo users get a console at {prefix}/console"},
 
     [MXH_DATABASE] =
         {"MxHeadlessDatabase", NULL, MXH_TYPE_TEXT, TENANT, NULL, 0, MXH_MAX_PARAMETER_BYTES,

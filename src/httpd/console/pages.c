@@ -7,6 +7,7 @@
 #include "httpd/console/catcher.h"
 #include "httpd/console/metrics.h"
 #include "httpd/console/local_proxy.h"
+#include "httpd/console/site/doors.h"
 #include "httpd/console/status_page.h"
 
 APLOG_USE_MODULE(mxheadless);
@@ -34,6 +35,12 @@ static int handle_status(request_rec *r, const mxh_page_t *page)
         ap_log_rerror(APLOG_MARK, APLOG_NOTICE, 0, r,
                       "the status page is closed until its <Location> has a Require of its own");
         return HTTP_FORBIDDEN;
+    }
+    /* "Require local" lets in every tenant's script, which can also tell mod_remoteip anything. */
+    int status =
+        mxh_console_serve_administrator(r, !r->user && mxh_connection_is_local(r->connection));
+    if (status != DECLINED) {
+        return status;
     }
     ap_allow_standard_methods(r, REPLACE_ALLOW, M_GET, -1);
     if (r->method_number != M_GET) {

@@ -38,6 +38,7 @@ static mxh_site_report_t *describe_site(mxh_site_t *site, const mxh_report_t *re
     }
     found.knows_backlog = found.outbox && found.outbox->knows_backlog && !found.outbox->is_stalled
                           && found.database == MXH_DATABASE_WELL;
+    found.id = site->id;
     found.name = apr_pstrdup(pool, mxh_site_name(site, name));
     found.blocked = apr_array_make(pool, 0, sizeof(mxh_blocked_client_t));
     return apr_pmemdup(pool, &found, sizeof(found));

@@ -6,6 +6,7 @@
 #include "site/site.h"
 
 typedef struct {
+    apr_uint64_t id;
     const char *name;                         /* no other site of the report has it */
     int order;                                /* among sites that would have one name */
     const mxh_request_statistics_t *requests; /* or NULL before its first */
