@@ -18,6 +18,8 @@
 #include "db/client_library.h"
 #include "db/parameters.h"
 
+#define SQLITE_ERROR 1
+
 #define MAX_RESULT_BYTES ((apr_size_t)40 * 1024 * 1024)
 
 /* The empty sql_mode keeps backslash escapes working, and lets no odd character block a write. */
@@ -345,6 +347,13 @@ const char *mxh_db_quote(mxh_db_t *db, apr_pool_t *pool, const char *text)
                 : "NULL";
 }
 
+/* APR's way of preparing has SQLite fail a statement, with its general error, once after another
+ * connection has made a table. */
+static bool deserves_second_try(const mxh_db_t *db, int code)
+{
+    return db->database.is_sqlite && code == SQLITE_ERROR;
+}
+
 int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
 {
     va_list arguments;
@@ -356,6 +365,9 @@ int mxh_db_run(mxh_db_t *db, apr_pool_t *pool, const char *format, ...)
 
     db->waiting_since = mxh_clock_steady();
     int code = apr_dbd_query(db->driver, db->handle, &changed, sql);
+    if (deserves_second_try(db, code)) {
+        code = apr_dbd_query(db->driver, db->handle, &changed, sql);
+    }
     db->waiting_since = 0;
     if (code) {
         note_failure(db, code);
@@ -425,6 +437,10 @@ const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *form
 
     db->waiting_since = mxh_clock_steady();
     int code = apr_dbd_select(db->driver, scratch, db->handle, &results, sql, 0);
+    if (deserves_second_try(db, code)) {
+        results = NULL;
+        code = apr_dbd_select(db->driver, scratch, db->handle, &results, sql, 0);
+    }
     if (code || !results) {
         note_failure(db, code);
     }

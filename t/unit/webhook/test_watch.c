@@ -130,6 +130,18 @@ TEST(a_save_in_several_statements_gives_one_event_and_its_repeat)
     assert_int_equal(mxh_db_number(rows->items[0][0]), 1);
 }
 
+TEST(a_table_that_another_connection_makes_fails_no_statement)
+{
+    mxh_db_t *other = mxh_db_create(&database, MXH_DB_IMPATIENT);
+
+    assert_true(mxh_db_connect(other));
+    assert_true(mxh_db_run(other, pool, "CREATE TABLE first (id)") >= 0);
+    assert_non_null(mxh_db_select(db, pool, "SELECT id FROM site_content"));
+    assert_true(mxh_db_run(other, pool, "CREATE TABLE second (id)") >= 0);
+    run("UPDATE site_content SET uri = 'c'");
+    mxh_db_destroy(other);
+}
+
 TEST(a_dropped_table_means_a_new_first_start)
 {
     mxh_watch_result_t result;
@@ -149,4 +161,5 @@ TEST(a_dropped_table_means_a_new_first_start)
 RUN_TESTS(ON_A_SITE(the_next_step_is_when_modx_would_publish),
           ON_A_SITE(a_publication_is_due_until_modx_has_carried_it_out),
           ON_A_SITE(a_save_in_several_statements_gives_one_event_and_its_repeat),
+          ON_A_SITE(a_table_that_another_connection_makes_fails_no_statement),
           ON_A_SITE(a_dropped_table_means_a_new_first_start))
