@@ -33,6 +33,7 @@ libmxh_la_SOURCES = \
 	src/settings/values.c src/settings/values.h \
 	src/db/client_library.c src/db/client_library.h \
 	src/db/database.c src/db/database.h \
+	src/db/dialect.c src/db/dialect.h \
 	src/db/parameters.c src/db/parameters.h \
 	src/db/pdo.c src/db/pdo.h \
 	src/db/session.c src/db/session.h \

@@ -76,18 +76,6 @@ const mxh_rows_t *mxh_db_select(mxh_db_t *db, apr_pool_t *pool, const char *form
 bool mxh_db_begin(mxh_db_t *db, apr_pool_t *pool);
 bool mxh_db_commit(mxh_db_t *db, apr_pool_t *pool);
 
-/* " FOR UPDATE", where the database has row locks. */
-const char *mxh_db_for_update(const mxh_db_t *db);
-
-/* The same, leaving out rows that are locked. MySQL before 8.0 and MariaDB before 10.6 wait. */
-const char *mxh_db_for_update_of_free(const mxh_db_t *db);
-
-/* What an INSERT begins with, to do nothing about a row that is there already. */
-const char *mxh_db_insert_new(const mxh_db_t *db);
-
-/* The id that the last INSERT gave, or 0. */
-apr_int64_t mxh_db_last_id(mxh_db_t *db, apr_pool_t *pool);
-
 /* A column as a number or a text; NULL is 0 or "". */
 apr_int64_t mxh_db_number(mxh_span_t column);
 

@@ -2,6 +2,7 @@
 
 #include <apr_strings.h>
 
+#include "db/dialect.h"
 #include "modx/system_settings.h"
 
 /* Ours: the keys of the settings that were on. */

@@ -5,8 +5,8 @@
 #include <http_request.h>
 
 #include "httpd/console/catcher.h"
-#include "httpd/console/metrics.h"
 #include "httpd/console/local_proxy.h"
+#include "httpd/console/metrics.h"
 #include "httpd/console/site/doors.h"
 #include "httpd/console/status_page.h"
 

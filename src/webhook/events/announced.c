@@ -2,6 +2,7 @@
 
 #include <apr_strings.h>
 
+#include "db/dialect.h"
 #include "modx/columns.h"
 
 #define FORMAT 2

@@ -6,6 +6,7 @@
 #include <apr_sha1.h>
 #include <apr_strings.h>
 
+#include "db/dialect.h"
 #include "modx/columns.h"
 #include "modx/content.h"
 #include "webhook/events/owed.h"

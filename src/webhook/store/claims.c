@@ -3,6 +3,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "db/dialect.h"
 #include "webhook/store/extras.h"
 
 #define LEASE_MARGIN_SECONDS 5

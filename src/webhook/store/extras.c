@@ -4,6 +4,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "db/dialect.h"
 #include "modx/columns.h"
 
 #define FORMAT 1

@@ -3,6 +3,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "db/dialect.h"
 
 #define HINTS_AGE MXH_SEC(60)
 

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/clock.h"
+#include "db/dialect.h"
 
 enum {
     COLUMN_ID,

@@ -5,6 +5,7 @@
 #include <apr_strings.h>
 
 #include "base/clock.h"
+#include "db/dialect.h"
 #include "webhook/store/subscriptions.h"
 
 #define FORMAT 1
