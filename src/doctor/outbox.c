@@ -117,7 +117,7 @@ static bool check_failed(mxh_doctor_t *doctor, mxh_action_t *action,
         mxh_doctor_find(doctor, MXH_PROBLEM, "%s failed for good",
                         mxh_deliveries_in_words(missed, doctor->pool));
         mxh_doctor_advise_action(
-            doctor, "Each of them says why. Mend that, and replay them.",
+            doctor, "A delivery shows the receiver's answer. Mend the cause, and then replay.",
             "\"mxheadless deliveries --status=failed\" says why, and \"mxheadless "
             "replay --failed\" tries again.");
     }

@@ -22,7 +22,7 @@ typedef union {
 typedef struct {
     apr_uint64_t site;
     apr_uint32_t step;
-    mxh_sender_kind_t kind;
+    mxh_requester_kind_t kind;
     name_t name;
     apr_uint32_t counts[2]; /* admitted, refused */
 } row_t;
@@ -176,7 +176,7 @@ void mxh_busiest_count_key(mxh_busiest_t *busiest, const mxh_site_t *site,
 /* The work of one ranking. */
 typedef struct {
     const mxh_site_t *site;
-    mxh_sender_kind_t kind;
+    mxh_requester_kind_t kind;
     apr_uint32_t first_step, last_step;
     apr_uint64_t total;
     apr_hash_t *senders; /* by name */
@@ -194,7 +194,7 @@ static void add_row(survey_t *survey, const row_t *row)
     const char *name = row->kind == MXH_BUSIEST_KEYS
                            ? row->name.key
                            : mxh_address_format(&row->name.client, address);
-    mxh_sender_t *sender = apr_hash_get(survey->senders, name, APR_HASH_KEY_STRING);
+    mxh_requester_t *sender = apr_hash_get(survey->senders, name, APR_HASH_KEY_STRING);
 
     if (!sender) {
         sender = apr_pcalloc(survey->pool, sizeof(*sender));
@@ -235,7 +235,7 @@ static void survey_set(survey_t *survey, const tally_t *set)
 
 static int compare_senders(const void *a, const void *b)
 {
-    const mxh_sender_t *first = a, *second = b;
+    const mxh_requester_t *first = a, *second = b;
     apr_uint64_t of_first = first->admitted + first->refused,
                  of_second = second->admitted + second->refused;
 
@@ -245,7 +245,7 @@ static int compare_senders(const void *a, const void *b)
 }
 
 mxh_ranking_t mxh_busiest_rank(mxh_busiest_t *busiest, const mxh_site_t *site,
-                               mxh_sender_kind_t kind, apr_uint32_t since, apr_uint32_t now,
+                               mxh_requester_kind_t kind, apr_uint32_t since, apr_uint32_t now,
                                int most, apr_pool_t *pool)
 {
     mxh_period_t period = mxh_history_since(site, since, now);
@@ -268,17 +268,17 @@ mxh_ranking_t mxh_busiest_rank(mxh_busiest_t *busiest, const mxh_site_t *site,
         survey_set(&survey, busiest->sets[set]);
     }
     apr_array_header_t *all =
-        apr_array_make(survey.pool, (int)apr_hash_count(survey.senders), sizeof(mxh_sender_t));
+        apr_array_make(survey.pool, (int)apr_hash_count(survey.senders), sizeof(mxh_requester_t));
     for (apr_hash_index_t *at = apr_hash_first(NULL, survey.senders); at; at = apr_hash_next(at)) {
-        APR_ARRAY_PUSH(all, mxh_sender_t) = *(const mxh_sender_t *)apr_hash_this_val(at);
+        APR_ARRAY_PUSH(all, mxh_requester_t) = *(const mxh_requester_t *)apr_hash_this_val(at);
     }
-    qsort(all->elts, (size_t)all->nelts, sizeof(mxh_sender_t), compare_senders);
+    qsort(all->elts, (size_t)all->nelts, sizeof(mxh_requester_t), compare_senders);
 
     mxh_ranking_t ranking = {.from = MXH_MAX(period.from, mxh_history_started_on(now)),
                              .forgotten = total - MXH_MIN(survey.total, total),
                              .count = MXH_MIN(all->nelts, most)};
     ranking.senders =
-        apr_pmemdup(pool, all->elts, (apr_size_t)ranking.count * sizeof(mxh_sender_t));
+        apr_pmemdup(pool, all->elts, (apr_size_t)ranking.count * sizeof(mxh_requester_t));
     apr_pool_destroy(survey.pool);
     return ranking;
 }

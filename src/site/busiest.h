@@ -17,12 +17,12 @@ typedef struct mxh_busiest_t mxh_busiest_t;
 typedef enum {
     MXH_BUSIEST_CLIENTS,
     MXH_BUSIEST_KEYS /* and OAuth clients and logins: all that has a bucket of its own */
-} mxh_sender_kind_t;
+} mxh_requester_kind_t;
 
 typedef struct {
     char name[MXH_IDENTITY_SIZE];   /* an address, or an identity's bucket */
     apr_uint64_t admitted, refused; /* under Shadow, those that would have been refused */
-} mxh_sender_t;
+} mxh_requester_t;
 
 typedef struct {
     /* What the figures cover begins here: at the start of a step, or of the server. */
@@ -31,7 +31,7 @@ typedef struct {
      * and must be shown as one. */
     apr_uint64_t forgotten;
     int count;
-    const mxh_sender_t *senders; /* the busiest first */
+    const mxh_requester_t *senders; /* the busiest first */
 } mxh_ranking_t;
 
 apr_size_t mxh_busiest_size(void);
@@ -47,7 +47,7 @@ void mxh_busiest_count_key(mxh_busiest_t *busiest, const mxh_site_t *site,
 
 /* At most `most` senders, from `since` (Unix seconds) until `now`. */
 mxh_ranking_t mxh_busiest_rank(mxh_busiest_t *busiest, const mxh_site_t *site,
-                               mxh_sender_kind_t kind, apr_uint32_t since, apr_uint32_t now,
+                               mxh_requester_kind_t kind, apr_uint32_t since, apr_uint32_t now,
                                int most, apr_pool_t *pool);
 
 #endif

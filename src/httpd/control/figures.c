@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     mxh_site_t *site;
-    mxh_sender_t sender;
+    mxh_requester_t sender;
     bool is_exact;
 } entry_t;
 
@@ -144,8 +144,8 @@ static json_t *answer_status(mxh_inquiry_t *inquiry)
 
 static int compare_entries(const void *a, const void *b)
 {
-    const mxh_sender_t *first = &((const entry_t *)a)->sender,
-                       *second = &((const entry_t *)b)->sender;
+    const mxh_requester_t *first = &((const entry_t *)a)->sender,
+                          *second = &((const entry_t *)b)->sender;
     apr_uint64_t of_first = first->admitted + first->refused,
                  of_second = second->admitted + second->refused;
 
@@ -155,7 +155,7 @@ static int compare_entries(const void *a, const void *b)
 }
 
 /* The busiest of all the caller's sites. It moves `from` to where the figures begin. */
-static json_t *rank(const mxh_inquiry_t *inquiry, mxh_sender_kind_t kind, apr_uint32_t since,
+static json_t *rank(const mxh_inquiry_t *inquiry, mxh_requester_kind_t kind, apr_uint32_t since,
                     int most, apr_uint32_t *from)
 {
     const mxh_registry_t *registry = inquiry->host->registry;

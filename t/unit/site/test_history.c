@@ -59,7 +59,8 @@ static mxh_ranking_t clients(const mxh_site_t *site, apr_uint32_t since, apr_uin
     return mxh_busiest_rank(busiest, site, MXH_BUSIEST_CLIENTS, since, now, 10, pool);
 }
 
-static void assert_sender(const mxh_sender_t *sender, const char *name, int admitted, int refused)
+static void assert_sender(const mxh_requester_t *sender, const char *name, int admitted,
+                          int refused)
 {
     assert_string_equal(sender->name, name);
     assert_int_equal(sender->admitted, admitted);

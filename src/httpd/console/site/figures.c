@@ -129,7 +129,7 @@ static json_t *describe_charts(mxh_site_t *site, apr_uint32_t now, apr_pool_t *p
                      describe_chart(&deliveries, periods, pool));
 }
 
-static json_t *describe_ranking(const mxh_site_t *site, mxh_sender_kind_t kind, apr_uint32_t now,
+static json_t *describe_ranking(const mxh_site_t *site, mxh_requester_kind_t kind, apr_uint32_t now,
                                 apr_pool_t *pool)
 {
     mxh_ranking_t ranking = mxh_busiest_rank(mxh_busiest, site, kind, now - MXH_HISTORY_SECONDS,
@@ -137,7 +137,7 @@ static json_t *describe_ranking(const mxh_site_t *site, mxh_sender_kind_t kind, 
     json_t *senders = json_array();
 
     for (int i = 0; i < ranking.count; i++) {
-        const mxh_sender_t *sender = &ranking.senders[i];
+        const mxh_requester_t *sender = &ranking.senders[i];
 
         json_array_append_new(senders, json_pack("{so so so}", "name", mxh_json_line(sender->name),
                                                  "admitted", mxh_wording_count(sender->admitted),
