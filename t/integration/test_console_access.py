@@ -200,13 +200,24 @@ def test_the_administrator_acts_on_any_site_behind_a_password(httpd, workspace, 
     assert administrator.open("?site=1").status == 404
 
 
-def test_a_local_caller_without_a_password_only_reads(server, sqlite):
+def test_a_caller_without_a_password_only_reads(server, sqlite):
     server.client.get("/api/v1/resources")
     script = Visitor(server, path="/status")
     page = script.open(script.open().links["Console"])
     assert "private-name" in page.text() and "The buttons are off" in page.text()
     assert script.send(page.form("remove"), "remove").status == 403
     assert sqlite.count("subscriptions") == 1
+
+
+def test_among_tenants_a_caller_without_a_password_sees_no_console(httpd, site, sqlite):
+    sqlite.add_subscription("http://127.0.0.1:1/", name="private-name")
+    server = httpd('MxHeadlessTenantDatabaseServer "host=127.0.0.1"\n'
+                   + site.main_server(ON + sqlite.directive) + STATUS)
+    server.client.get("/api/v1/resources")
+
+    answer = server.client.get("/status" + Visitor(server, path="/status").open().links["Console"])
+
+    assert answer.status == 403 and b"password" in answer.body and b"private" not in answer.body
 
 
 def test_the_socket_takes_nobodys_word_for_the_console(server):

@@ -5,7 +5,8 @@
 #include "base/address.h"
 #include "base/util.h"
 
-bool mxh_connection_is_local(const conn_rec *connection)
+/* As "Require local" has it. */
+static bool is_local(const conn_rec *connection)
 {
     mxh_network_t loopback[2];
     mxh_address_t peer;
@@ -39,7 +40,7 @@ int mxh_local_proxy_unmask(request_rec *r)
     apr_sockaddr_t *nobody;
 
     /* mod_remoteip may have found the visitor. */
-    if (r->useragent_addr != r->connection->client_addr || !mxh_connection_is_local(r->connection)
+    if (r->useragent_addr != r->connection->client_addr || !is_local(r->connection)
         || !is_forwarded(r)) {
         return OK;
     }

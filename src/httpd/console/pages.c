@@ -36,9 +36,7 @@ static int handle_status(request_rec *r, const mxh_page_t *page)
                       "the status page is closed until its <Location> has a Require of its own");
         return HTTP_FORBIDDEN;
     }
-    /* "Require local" lets in every tenant's script, which can also tell mod_remoteip anything. */
-    int status =
-        mxh_console_serve_administrator(r, !r->user && mxh_connection_is_local(r->connection));
+    int status = mxh_console_serve_administrator(r);
     if (status != DECLINED) {
         return status;
     }

@@ -1,5 +1,6 @@
 #include "httpd/console/site/doors.h"
 
+#include <http_core.h>
 #include <http_protocol.h>
 #include <http_request.h>
 #include <util_script.h>
@@ -35,7 +36,7 @@ static int check_request(request_rec *r)
     return destination && strcmp(destination, "document") != 0 ? HTTP_FORBIDDEN : OK;
 }
 
-int mxh_console_serve_administrator(request_rec *r, bool is_read_only)
+int mxh_console_serve_administrator(request_rec *r)
 {
     apr_table_t *query;
 
@@ -45,9 +46,16 @@ int mxh_console_serve_administrator(request_rec *r, bool is_read_only)
     if (!id) {
         return DECLINED;
     }
+    /* An address proves little: "Require local" lets in every tenant's script. */
+    if (!r->user && mxh_needs.has_tenant_server) {
+        ap_custom_response(r, HTTP_FORBIDDEN,
+                           "On a server with tenants, the consoles open only once the status page "
+                           "asks for a password.");
+        return HTTP_FORBIDDEN;
+    }
     apr_uint64_t number = strtoull(id, NULL, 10);
     const mxh_visitor_t visitor = {.site = number ? mxh_registry_find(mxh_sites, number) : NULL,
-                                   .is_read_only = is_read_only};
+                                   .is_read_only = !r->user};
     int status = visitor.site ? check_request(r) : HTTP_NOT_FOUND;
 
     /* The status page may share its origin with a tenant's pages, and this takes it out of that. */

@@ -10,6 +10,6 @@
 void mxh_console_register(void);
 
 /* For the status page, once its Require has let the request in. DECLINED unless it names a site. */
-int mxh_console_serve_administrator(request_rec *r, bool is_read_only);
+int mxh_console_serve_administrator(request_rec *r);
 
 #endif
