@@ -1,4 +1,4 @@
-AC_INIT([mod_mxheadless], [0.1.0], [], [mod_mxheadless])
+AC_INIT([mod_mxheadless], [0.2.0], [], [mod_mxheadless])
 AC_CONFIG_SRCDIR([mod_mxheadless.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

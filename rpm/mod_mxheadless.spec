@@ -5,7 +5,7 @@
 %{!?_httpd_modconfdir: %global _httpd_modconfdir %{_sysconfdir}/httpd/conf.modules.d}
 
 Name:           mod_mxheadless
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Limits and webhooks for the mxHeadless API of MODX
 License:        Apache-2.0
@@ -58,5 +58,5 @@ mv %{buildroot}%{_httpd_confdir}/mxheadless.load \
 %dir %{_localstatedir}/lib/mxheadless
 
 %changelog
-* Mon Jan 04 2027 The mod_mxheadless developers <developers@mod-mxheadless.example> - 0.1.0-1
+* Mon Jan 04 2027 The mod_mxheadless developers <developers@mod-mxheadless.example> - 0.2.0-1
 - First package.
