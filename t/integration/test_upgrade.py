@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import Answer, in_parallel
-from harness.product import CHECKOUT, MODULE
+from harness.product import BUILD, CHECKOUT, MODULE
 from harness.sender import sending
 
 API = "/api/v1/resources"
@@ -38,6 +38,7 @@ def with_one_more_setting(source):
     """It comes first, so every other setting has another number."""
     shutil.copytree(CHECKOUT / "src", source / "src")
     shutil.copy(CHECKOUT / "mod_mxheadless.c", source)
+    shutil.copy(BUILD / "markup_files.c", source)
     replace_once(source / f"{SETTINGS}.h", "    MXH_MODE,", "MXH_EXTRA, MXH_MODE,")
     replace_once(source / f"{SETTINGS}.c", "    [MXH_MODE] =",
                  '{"MxHeadlessExtra", NULL, MXH_TYPE_FLAG, TENANT, "On"}, [MXH_MODE] =')
