@@ -34,6 +34,8 @@ TROUBLE = re.compile(r":(warn|error|crit|alert|emerg)\]|exit signal|seg fault|Sa
 WORKERS_BUSY = r"MaxRequestWorkers"
 # Installing httpd does not upgrade an OpenSSL that is already there.
 OLDER_OPENSSL = r"AH01882"
+# A stop closes the socket of an event worker that has only just answered.
+CLOSED_BY_STOP = r".*Bad file descriptor: .*apr_pollset_add failure.*"
 # Any test whose receiver keeps failing gets this.
 PAUSED = r"subscription \d+ is paused"
 
@@ -114,7 +116,10 @@ class Httpd(Server):
         if self.process is not None and not self.is_running():
             with self.log_path.open("a") as log:
                 log.write(f"[harness:crit] httpd exited by itself ({self.process.returncode})\n")
-        return super().stop()
+        logged = len(self.error_log())
+        seconds = super().stop()
+        self._expected += map(re.escape, re.findall(CLOSED_BY_STOP, self.error_log()[logged:]))
+        return seconds
 
     def graceful(self):
         """Restart gracefully; old children may still be finishing on return."""
