@@ -47,7 +47,9 @@ def process_states(group):
         with contextlib.suppress(OSError):
             if os.getpgid(pid) == group:
                 states[pid] = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    return {pid: state for pid, state in states.items() if state != "Z"}
+    # The other threads of a zombie may still hold its sockets.
+    return {pid: state for pid, state in states.items()
+            if state != "Z" or count_entries(pid, "task") > 1}
 
 
 def count_entries(pid, listing):
