@@ -72,6 +72,8 @@ def test_attempts_outlast_children_that_are_recycled(httpd, mpm, database, make_
 
     assert len(slow.requests) == 8
     wait_until(lambda: len(senders(server)) > 1)
+    # Children are starting just now, and one that a stop meets there has been seen to hang.
+    server.kill()
 
 
 def test_a_child_that_waits_for_an_attempt_does_not_hold_up_a_stop(httpd, mpm, database,
