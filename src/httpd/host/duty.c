@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <openssl/crypto.h>
+
 #include "base/log.h"
 #include "base/mutex.h"
 #include "control/directory.h"
@@ -130,6 +132,8 @@ void mxh_duty_perform(const char *host)
                 serve(host);
             }
             pthread_mutex_unlock(&shared->lock);
+            /* Left to the thread's end, this would race with OpenSSL's cleaning up at exit. */
+            OPENSSL_thread_stop();
             is_on = false;
         }
     }
